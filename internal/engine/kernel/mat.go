@@ -71,3 +71,12 @@ func mustMatch(ok bool) {
 		panic("kernel: shapes do not match")
 	}
 }
+
+// whole returns m's cells from the first to the last. It panics if Data is too
+// short for the shape, which assembly would not notice.
+func (m Mat[F]) whole() []F {
+	if m.Rows == 0 || m.Cols == 0 {
+		return nil
+	}
+	return m.Data[:(m.Rows-1)*m.Stride+m.Cols]
+}
