@@ -42,6 +42,15 @@ func randomView[F Float](rng *rand.Rand, rows, cols int) Mat[F] {
 	return m.RowRange(0, rows).ColRange(1, cols+1)
 }
 
+// exactView is randomView in sixteenths, whose sums of products need no rounding in any order.
+func exactView[F Float](rng *rand.Rand, rows, cols int) Mat[F] {
+	m := randomView[F](rng, rows, cols)
+	for i, v := range m.Data {
+		m.Data[i] = F(math.Round(16*float64(v)) / 16)
+	}
+	return m
+}
+
 func requireClose[F Float](t *testing.T, what string, got, want []F, bound float64) {
 	t.Helper()
 	for i := range want {
@@ -63,12 +72,12 @@ func testProducts[F Float](t *testing.T) {
 	}
 	for _, shape := range shapes {
 		m, n, depth := shape[0], shape[1], shape[2]
-		a, b := randomView[F](rng, m, depth), randomView[F](rng, depth, n)
+		a, b := exactView[F](rng, m, depth), exactView[F](rng, depth, n)
 		aT, bT := randomView[F](rng, depth, m), randomView[F](rng, n, depth)
 		Transpose(aT, a)
 		Transpose(bT, b)
 		check := func(name string, left Mat[F], keep F, triangle bool, run func(c Mat[F])) {
-			c := randomView[F](rng, left.Rows, n)
+			c := exactView[F](rng, left.Rows, n)
 			want := c
 			want.Data = slices.Clone(c.Data)
 			run(c)
@@ -83,7 +92,7 @@ func testProducts[F Float](t *testing.T) {
 					}
 				}
 			}
-			requireClose(t, fmt.Sprint(name, shape), c.Data, want.Data, float64(depth+4)*epsilon[F]())
+			requireClose(t, fmt.Sprint(name, shape), c.Data, want.Data, 0)
 		}
 		check("Mul", a, 0, false, func(c Mat[F]) { Mul(c, a, b) })
 		check("MulAdd", a, 1, false, func(c Mat[F]) { MulAdd(c, a, b) })
