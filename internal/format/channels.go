@@ -1,0 +1,112 @@
+package format
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/icad-project/icad/internal/dataset"
+	"github.com/icad-project/icad/internal/engine"
+	"github.com/icad-project/icad/internal/fault"
+	"github.com/icad-project/icad/internal/format/array"
+)
+
+// blankChannels returns a channel for each column of m, with its rounding if m is an array.Matrix.
+func blankChannels(m engine.Matrix) []dataset.Channel {
+	_, cols := m.Dims()
+	channels := make([]dataset.Channel, cols)
+	for j := range channels {
+		channels[j].Step, channels[j].RelativeStep = rounding(m, j)
+	}
+	return channels
+}
+
+func rounding(m engine.Matrix, col int) (step, relativeStep float64) {
+	if a, ok := m.(*array.Matrix); ok {
+		return a.Rounding(col)
+	}
+	return 0, 0
+}
+
+func hasNames(channels []dataset.Channel) bool {
+	return slices.ContainsFunc(channels, func(c dataset.Channel) bool { return c.Name != "" })
+}
+
+// nameChannels gives every channel a unique name, and a type if its name tells one.
+func nameChannels(m *dataset.Meta) {
+	m.NamedChannels = hasNames(m.Channels)
+	given := map[string]bool{}
+	for j := range m.Channels {
+		if c := &m.Channels[j]; c.Name != "" {
+			c.Name = strings.TrimSpace(strings.ToValidUTF8(c.Name, "\uFFFD"))
+			given[c.Name] = true
+		}
+	}
+	// In a table of genes or words, EMG1 and "status" are features like the rest.
+	const mostElectrodes = 2048
+	guessTypes := m.NamedChannels && !m.Sparse && len(m.Channels) <= mostElectrodes
+	var repeated []string
+	uses := map[string]int{}
+	for j := range m.Channels {
+		c := &m.Channels[j]
+		if c.Type == "" && guessTypes {
+			c.Type = typeFromName(c.Name)
+		}
+		if c.Name == "" {
+			c.Name = "ch" + strconv.Itoa(j)
+			if !given[c.Name] {
+				continue
+			}
+			uses[c.Name]++
+		}
+		base := c.Name
+		if uses[base]++; uses[base] == 2 {
+			repeated = append(repeated, base)
+		}
+		for uses[base] > 1 {
+			if c.Name = fmt.Sprintf("%s-%d", base, uses[base]); !given[c.Name] {
+				break
+			}
+			uses[base]++
+		}
+	}
+	if len(repeated) > 0 {
+		m.Warnings = append(m.Warnings, fault.Warnf("duplicate_channel_names",
+			"several channels are named %s; the later ones have -2, -3 and so on added", listSome(repeated)))
+	}
+}
+
+var typePatterns = []struct {
+	kind    dataset.ChannelType
+	pattern *regexp.Regexp
+}{
+	{dataset.EOG, regexp.MustCompile(`(?i)(^|[^a-z])[hvlr]?eog([hvlrud]|left|right)?($|[^a-z])`)},
+	{dataset.ECG, regexp.MustCompile(`(?i)(^|[^a-z])e[ck]g[lr]?($|[^a-z])`)},
+	{dataset.EMG, regexp.MustCompile(`(?i)(^|[^a-z])emg[lr]?($|[^a-z])`)},
+	{dataset.Trigger, regexp.MustCompile(`(?i)^(triggers?|trig|status|markers?|events?|stim|sti)[ _-]?(channel|code|marker)?[ _-]?\d*$`)},
+}
+
+func typeFromName(name string) dataset.ChannelType {
+	for _, t := range typePatterns {
+		if t.pattern.MatchString(name) {
+			return t.kind
+		}
+	}
+	return ""
+}
+
+// listSome quotes the first few names, for a message.
+func listSome(names []string) string {
+	const most = 12
+	quoted := make([]string, 0, most)
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.60q", name))
+	}
+	list := strings.Join(quoted, ", ")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return list
+}
