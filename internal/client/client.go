@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -34,6 +35,16 @@ func (p *Problem) Error() string {
 		return p.Detail
 	}
 	return fmt.Sprintf("the server answered %d %s", p.Status, http.StatusText(p.Status))
+}
+
+// Transient reports whether the same request may well succeed a little later: the
+// server could not be reached, or said that it is busy or cut off from its store.
+func Transient(err error) bool {
+	problem, ok := errors.AsType[*Problem](err)
+	if !ok {
+		return err != nil
+	}
+	return problem.Status == http.StatusTooManyRequests || problem.Status > http.StatusNotImplemented
 }
 
 // NewRequest returns a request for a path below the server's root, with the token set.

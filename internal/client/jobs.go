@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/icad-project/icad/internal/fault"
@@ -21,6 +22,9 @@ const (
 	Failed    = "failed"
 	Cancelled = "cancelled"
 )
+
+// longestWait is the seconds for which a reply is held; proxies give up at 30 or 60.
+const longestWait = 25
 
 // Job is a job as the server last described it.
 type Job struct {
@@ -96,12 +100,53 @@ func (c *Client) Job(ctx context.Context, id string, waitSeconds int) (*Job, err
 
 // Wait returns a job once it has ended, in success or not.
 func (c *Client) Wait(ctx context.Context, id string) (*Job, error) {
-	const underProxyTimeouts = 25
 	for {
-		job, err := c.Job(ctx, id, underProxyTimeouts)
+		job, err := c.Job(ctx, id, longestWait)
 		if err != nil || job.Ended() {
 			return job, err
 		}
+	}
+}
+
+// Follow is Wait for someone who is watching. It reports the job's progress, and rides
+// out a restart of the server.
+func (c *Client) Follow(ctx context.Context, id string, report func(Progress)) (*Job, error) {
+	const patience = 2 * time.Minute
+	var reporter sync.WaitGroup
+	defer reporter.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	reporter.Go(func() {
+		for pause(ctx, 200*time.Millisecond) {
+			if job, err := c.Job(ctx, id, 0); err == nil && job.Status == Queued {
+				report(Progress{Stage: Queued})
+			} else if err == nil {
+				report(job.Progress)
+			}
+		}
+	})
+	for failures := 0; ; {
+		job, err := c.Job(ctx, id, longestWait)
+		switch {
+		case err == nil && job.Ended():
+			return job, nil
+		case err == nil:
+			failures = 0
+		case !Transient(err) || time.Duration(failures)*time.Second >= patience || !pause(ctx, time.Second):
+			return nil, err
+		default:
+			failures++
+		}
+	}
+}
+
+// pause waits, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
 
