@@ -1,0 +1,90 @@
+package ica
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/icad-project/icad/internal/engine/kernel"
+	"github.com/icad-project/icad/internal/engine/parallel"
+)
+
+func toSingle(w *mat.Dense) kernel.Mat[float32] {
+	single := kernel.New[float32](w.Dims())
+	kernel.Copy(single, kernel.FromDense(w))
+	return single
+}
+
+func eachRow(ctx context.Context, rows int, body func(i int)) error {
+	return parallel.For(ctx, rows, func(i int) error { body(i); return nil })
+}
+
+// meanGram returns E[uuᵀ] for the features u of each sample. features makes a block
+// of them, with the given number of rows, and may use the scratch block for that.
+func meanGram(ctx context.Context, z kernel.Mat[float32], rows int, features func(scratch, block kernel.Mat[float32]) kernel.Mat[float32]) (*mat.Dense, error) {
+	type part struct{ gram, scratch kernel.Mat[float32] }
+	chunk, sum, widened := chunkSamples(rows, z.Cols), kernel.New[float64](rows, rows), make([]float64, rows*rows)
+	err := parallel.Reduce(ctx, parallel.Pieces(z.Cols, chunk),
+		func() part {
+			return part{kernel.New[float32](rows, rows), kernel.NewPadded[float32](rows, blockSamples)}
+		},
+		func(p part, i int) error {
+			p.gram.Clear()
+			for start, end := parallel.Piece(i, z.Cols, chunk); start < end; start += blockSamples {
+				block := z.ColRange(start, min(end, start+blockSamples))
+				kernel.GramAdd(p.gram, features(p.scratch.ColRange(0, block.Cols), block))
+			}
+			return nil
+		},
+		func(p part) {
+			kernel.Convert(widened, p.gram.Data)
+			kernel.Axpy(sum.Data, 1/float64(z.Cols), widened)
+		})
+	kernel.Mirror(sum)
+	return mat.NewDense(rows, rows, sum.Data), err
+}
+
+// multiplyInPlace replaces z by wz.
+func multiplyInPlace(ctx context.Context, w *mat.Dense, z kernel.Mat[float32]) error {
+	weights := toSingle(w)
+	return parallel.ForWith(ctx, parallel.Pieces(z.Cols, blockSamples),
+		func() kernel.Mat[float32] { return kernel.NewPadded[float32](z.Rows, blockSamples) },
+		func(scratch kernel.Mat[float32], i int) error {
+			block := z.ColRange(parallel.Piece(i, z.Cols, blockSamples))
+			scratch = scratch.ColRange(0, block.Cols)
+			kernel.Mul(scratch, weights, block)
+			kernel.Copy(block, scratch)
+			return nil
+		})
+}
+
+// project returns wz for at most about the given number of samples, in blocks spread evenly.
+func project(w, z kernel.Mat[float32], most int) kernel.Mat[float32] {
+	if z.Cols <= most {
+		y := kernel.NewPadded[float32](w.Rows, z.Cols)
+		kernel.Mul(y, w, z)
+		return y
+	}
+	const length = 64
+	blocks := most / length
+	y := kernel.NewPadded[float32](w.Rows, blocks*length)
+	for b := range blocks {
+		start := b * (z.Cols / length) / blocks * length
+		kernel.Mul(y.ColRange(b*length, (b+1)*length), w, z.ColRange(start, start+length))
+	}
+	return y
+}
+
+// sampleCovariance measures E[zzᵀ], for a part of the data that is not exactly white.
+func (s *signals) sampleCovariance(ctx context.Context) (*mat.Dense, error) {
+	return meanGram(ctx, s.z, s.z.Rows, func(_, block kernel.Mat[float32]) kernel.Mat[float32] { return block })
+}
+
+// Samples are drawn in runs of one cache line.
+const runLength = 16
+
+func gatherRuns(dst, src []float32, runs []int) {
+	for i, run := range runs {
+		*(*[runLength]float32)(dst[i*runLength:]) = [runLength]float32(src[run*runLength:])
+	}
+}

@@ -1,0 +1,75 @@
+package ica
+
+import (
+	"math"
+	"slices"
+)
+
+const histogramBins = 512
+
+// bin is the share of the samples that fell in it, and their mean.
+type bin struct{ share, at float64 }
+
+// histogram summarises a component by its occupied bins, in rising order. Bins widen away
+// from the median, so they resolve the bulk however far the tails reach.
+func histogram(y []float32) []bin {
+	var probe [127]float32
+	for i := range probe {
+		probe[i] = y[(2*i+1)*len(y)/(2*len(probe))]
+	}
+	slices.Sort(probe[:])
+	centre, width := probe[63], max(probe[111]-probe[15], 0.05)
+	var bins [histogramBins + 1]struct{ count, sum float32 }
+	for _, v := range y {
+		d := v - centre
+		size := math.Float32frombits(math.Float32bits(d) &^ (1 << 31))
+		b := &bins[min(histogramBins, uint(int(histogramBins/2*d/(size+width)+histogramBins/2)))]
+		b.count++
+		b.sum += d
+	}
+	occupied := make([]bin, 0, len(bins))
+	for _, b := range bins {
+		if b.count > 0 {
+			occupied = append(occupied, bin{float64(b.count) / float64(len(y)), float64(centre + b.sum/b.count)})
+		}
+	}
+	return occupied
+}
+
+// quantiles returns the values below which the given rising shares of a histogram lie.
+func quantiles(bins []bin, shares []float64) []float64 {
+	values := make([]float64, len(shares))
+	i, below := 0, bins[0].share/2
+	for q, share := range shares {
+		for ; i+1 < len(bins) && below+(bins[i].share+bins[i+1].share)/2 < share; i++ {
+			below += (bins[i].share + bins[i+1].share) / 2
+		}
+		if values[q] = bins[i].at; i+1 < len(bins) {
+			values[q] += max(0, share-below) / ((bins[i].share + bins[i+1].share) / 2) * (bins[i+1].at - bins[i].at)
+		}
+	}
+	return values
+}
+
+// negativeEntropy estimates E[ln p] of a unit-variance component, up to a constant, from a
+// smoothed histogram. It is too rough to descend on, but it compares distant turns well.
+func negativeEntropy(y []float32) (sum float64) {
+	const bins, reach = 256, 8
+	var counts [bins + 2]float32
+	for _, v := range y {
+		counts[1+max(0, min(bins-1, int(v*(bins/(2*reach))+bins/2)))]++
+	}
+	// Each round of smoothing adds half a squared bin to the kernel's variance.
+	for range int(tuneH * math.Pow(float64(len(y)), -0.4)) {
+		previous := counts[0]
+		for i := 1; i <= bins; i++ {
+			previous, counts[i] = counts[i], (previous+2*counts[i]+counts[i+1])/4
+		}
+	}
+	for _, count := range counts {
+		if p := float64(count) / float64(len(y)); p > 1e-7 {
+			sum += p * math.Log(p)
+		}
+	}
+	return sum
+}
