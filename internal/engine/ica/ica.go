@@ -22,6 +22,12 @@ type Data struct {
 	// Noise is the k×k covariance Σ′ of the noise in Z after bias-corrected
 	// whitening, when Z's own covariance is I + Σ′. It is nil when Z is white.
 	Noise *mat.Dense
+	// NoiseDimensions is the number of discarded dimensions from which Noise was
+	// estimated. It is 0 when the noise was given, and is to be taken as exact.
+	NoiseDimensions int
+	// UnitNoise is the covariance that channel noise of unit variance would have in Z.
+	// Where Noise is nil, the probabilistic solver finds the noise as a multiple of it.
+	UnitNoise *mat.Dense
 }
 
 // Options choose a solver and tune it. The names are those of the job's parameters.
@@ -56,9 +62,11 @@ type Result struct {
 	// Residual is the last value of what Tolerance bounds, and History has one for each iteration.
 	Residual float64
 	History  []float64
-	// NoiseScale is the factor by which a solver that estimates the noise found
-	// Data.Noise to be too small. It is zero for the other solvers.
+	// NoiseScale is the noise that the solver estimated, as a multiple of Data.Noise or,
+	// without that, of Data.UnitNoise. It is zero for the solvers that estimate none.
 	NoiseScale float64
+	// Confounded lists the groups of rows of Unmixing that SOBI or AMUSE cannot tell apart.
+	Confounded [][]int
 	Warnings   []fault.Warning
 }
 
@@ -79,6 +87,10 @@ var Algorithms = []Algorithm{
 	{Name: "infomax", MaxIterations: 1000, Tolerance: 1e-5, solve: inStages(infomax, 2e-3, 1e-6)},
 	{Name: "orthogonal_gradient", MaxIterations: 5000, Tolerance: 1e-5, solve: inStages(orthogonalGradient, 2e-3, 1e-6)},
 	{Name: "gaussian_moments", MaxIterations: 1000, Tolerance: 1e-6, solve: inStages(fastICA, 1e-3, 1e-10)},
+	{Name: "jade", MaxIterations: 1000, Tolerance: 1e-6, solve: jade},
+	{Name: "sobi", MaxIterations: 1000, Tolerance: 1e-6, solve: sobi},
+	{Name: "amuse", MaxIterations: 100, Tolerance: 1e-6, solve: amuse},
+	{Name: "probabilistic", MaxIterations: 3000, Tolerance: 1e-4, solve: probabilistic},
 }
 
 // Fit runs the solver that opts names. Failing to converge is an outcome, not an error.

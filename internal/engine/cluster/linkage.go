@@ -1,0 +1,2 @@
+// Package cluster groups items by their similarity.
+package cluster
