@@ -46,6 +46,9 @@ type Meta struct {
 	// Segments lists each epoch or stretch after the first, in order. No filter or
 	// lag reaches across the start of one.
 	Segments []Segment `json:"segments,omitempty"`
+	// EpochStart is set when the segments are equal epochs, and is the seconds from
+	// each one's event to its first sample.
+	EpochStart *float64 `json:"epoch_start,omitempty"`
 	// Start is the clock time of the first sample, or zero.
 	Start    time.Time       `json:"start,omitzero"`
 	Volume   *Volume         `json:"volume,omitempty"`
@@ -98,6 +101,8 @@ type Annotation struct {
 	Text     string  `json:"text"`
 	// Bad marks a span that the file says to leave out of a fit.
 	Bad bool `json:"bad,omitempty"`
+	// Fields is a JSON object of whatever else the file says of the event, or empty.
+	Fields string `json:"fields,omitempty"`
 }
 
 // Segment is the start of an epoch, or of a stretch after a gap.

@@ -14,6 +14,12 @@ import (
 // signature come first, and delimited text, which takes any text, is last.
 var formats = []*Format{
 	npyFormat,
+	edfFormat,
+	bdfFormat,
+	brainVisionFormat,
+	niftiFormat,
+	matFormat,
+	eeglabFormat,
 }
 
 // All returns every format. One that icad only reads has no Write, and the reverse.
