@@ -22,6 +22,7 @@ const (
 
 var foreigners = []foreign{
 	{0, "MATLAB 7.3 MAT-file", "a MAT 7.3 (HDF5) file", `save it again in MATLAB with save(name, "-v7"); in EEGLAB, turn off the option to save as version 7.3`},
+	{124, "\x00\x02IM", "a MAT 7.3 (HDF5) file", `save it again in MATLAB with save(name, "-v7")`}, // Early ones say 7.0 in their text.
 	{0, "\x89HDF\r\n\x1a\n", "an HDF5 file (such as .h5, .h5ad, .nwb or .loom)", "read the matrix with h5py or anndata, and save it with numpy.save or, if it is sparse, scipy.io.mmwrite"},
 	{512, "\x89HDF\r\n\x1a\n", "an HDF5 file", "read the matrix with h5py, and save it with numpy.save"},
 	{0, "\x00\x00\x00\x64\x00\x00\x00\x1f\x00\x00\x00\x14", "a FIF file", saveWithMNE},
