@@ -37,16 +37,14 @@ type backupCommand struct {
 }
 
 func (b *backupCommand) Run(ctx context.Context, c console) error {
-	return b.with(func(config daemon.Config) error {
-		if b.Archive == "-" {
-			return daemon.Backup(ctx, config, c.out)
+	if b.Archive == "-" {
+		return daemon.Backup(ctx, b.config(), c.out)
+	}
+	return writeWhole(b.Archive, 0o600, func(file *os.File) error {
+		if err := daemon.Backup(ctx, b.config(), file); err != nil {
+			return err
 		}
-		return writeWhole(b.Archive, 0o600, func(file *os.File) error {
-			if err := daemon.Backup(ctx, config, file); err != nil {
-				return err
-			}
-			return file.Sync()
-		})
+		return file.Sync()
 	})
 }
 
@@ -57,7 +55,7 @@ type restoreCommand struct {
 
 func (r *restoreCommand) Run(ctx context.Context) error {
 	defer r.Archive.Close()
-	return r.with(func(config daemon.Config) error { return daemon.Restore(ctx, config, r.Archive) })
+	return daemon.Restore(ctx, r.config(), r.Archive)
 }
 
 // healthCommand takes the daemon's own flags, so in a container it needs none.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -17,13 +16,10 @@ import (
 	"github.com/icad-project/icad/internal/daemon"
 )
 
-const defaultDataDir = "icad-data"
-
 // daemonDefaults lets flags show and use the daemon's own defaults.
 func daemonDefaults() kong.Vars {
 	d := daemon.Defaults()
 	return kong.Vars{
-		"data_dir":            defaultDataDir,
 		"listen":              d.Listen,
 		"workers":             strconv.Itoa(d.Workers),
 		"max_upload":          byteSize(d.MaxUpload).String(),
@@ -55,28 +51,13 @@ func (b byteSize) String() string {
 
 // storeFlags say where datasets and jobs are kept.
 type storeFlags struct {
-	DataDir     string `group:"Storage" placeholder:"DIR" help:"Folder for the database, the blobs, scratch files and the cache. The default is ./${data_dir}, or a temporary folder when both URLs are given."`
+	DataDir     string `group:"Storage" default:"icad-data" help:"Folder for scratch files and the cache, and for the database and the blobs unless URLs place them elsewhere."`
 	DatabaseURL string `group:"Storage" placeholder:"URL" help:"PostgreSQL database, in place of SQLite: postgres://USER:PASSWORD@host/name."`
 	BlobURL     string `group:"Storage" placeholder:"URL" help:"Shared blob store: s3://KEY:SECRET@host:port/bucket/prefix?region=R&tls=false, or file:///folder."`
 }
 
-// with calls use with the settings of the store.
-func (f storeFlags) with(use func(daemon.Config) error) error {
-	config := daemon.Config{DataDir: f.DataDir, DatabaseURL: f.DatabaseURL, BlobURL: f.BlobURL, Version: version()}
-	switch {
-	case f.DataDir != "":
-	case f.DatabaseURL == "" || f.BlobURL == "":
-		config.DataDir = defaultDataDir
-	default:
-		// Nothing lasting is local, so several processes can start from one folder.
-		dir, err := os.MkdirTemp("", "icad-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		config.DataDir = dir
-	}
-	return use(config)
+func (f storeFlags) config() daemon.Config {
+	return daemon.Config{DataDir: f.DataDir, DatabaseURL: f.DatabaseURL, BlobURL: f.BlobURL, Version: version()}
 }
 
 // processFlags are what a server and a worker share.
@@ -93,22 +74,19 @@ type processFlags struct {
 }
 
 // run keeps a daemon up until ctx ends.
-func (f processFlags) run(ctx context.Context, c console, configure func(*daemon.Config)) error {
-	return f.with(func(config daemon.Config) error {
-		config.CacheSize, config.MemoryLimit = int64(f.CacheSize), int64(f.MemoryLimit)
-		config.LeaseTTL, config.TLSCert, config.TLSKey = f.Lease, f.TLSCert, f.TLSKey
-		config.Logger = f.logger(c)
-		configure(&config)
-		d, err := daemon.Start(ctx, config)
-		if err != nil {
-			return err
-		}
-		config.Logger.Info("ready", "url", d.URL(), "version", config.Version, "data_dir", config.DataDir)
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.ShutdownTimeout)
-		defer cancel()
-		return d.Close(grace)
-	})
+func (f processFlags) run(ctx context.Context, c console, config daemon.Config) error {
+	config.CacheSize, config.MemoryLimit = int64(f.CacheSize), int64(f.MemoryLimit)
+	config.LeaseTTL, config.TLSCert, config.TLSKey = f.Lease, f.TLSCert, f.TLSKey
+	config.Logger = f.logger(c)
+	d, err := daemon.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	config.Logger.Info("ready", "url", d.URL(), "version", config.Version, "data_dir", config.DataDir)
+	<-ctx.Done()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.ShutdownTimeout)
+	defer cancel()
+	return d.Close(grace)
 }
 
 func (f processFlags) logger(c console) *slog.Logger {
@@ -145,16 +123,16 @@ type serveCommand struct {
 }
 
 func (s *serveCommand) Run(ctx context.Context, c console) error {
-	return s.run(ctx, c, func(config *daemon.Config) {
-		config.Listen, config.TokensFile, config.Quota = s.Listen, s.TokensFile, int64(s.Quota)
-		config.Workers = int(s.Workers)
-		if s.Workers == 0 {
-			config.Workers = daemon.NoWorkers
-		}
-		s.apply(config)
-		config.MaxRequest, config.MaxQueued = int64(s.MaxRequest), int(s.MaxQueued)
-		config.StallTimeout, config.Retention = s.StallTimeout, s.Retention
-	})
+	config := s.config()
+	config.Listen, config.TokensFile, config.Quota = s.Listen, s.TokensFile, int64(s.Quota)
+	config.Workers = int(s.Workers)
+	if s.Workers == 0 {
+		config.Workers = daemon.NoWorkers
+	}
+	s.apply(&config)
+	config.MaxRequest, config.MaxQueued = int64(s.MaxRequest), int(s.MaxQueued)
+	config.StallTimeout, config.Retention = s.StallTimeout, s.Retention
+	return s.run(ctx, c, config)
 }
 
 type workerCommand struct {
@@ -175,8 +153,8 @@ func (w *workerCommand) Validate() error {
 }
 
 func (w *workerCommand) Run(ctx context.Context, c console) error {
-	return w.run(ctx, c, func(config *daemon.Config) {
-		config.Listen, config.Workers, config.WorkerOnly = w.Listen, int(w.Workers), true
-		w.apply(config)
-	})
+	config := w.config()
+	config.Listen, config.Workers, config.WorkerOnly = w.Listen, int(w.Workers), true
+	w.apply(&config)
+	return w.run(ctx, c, config)
 }
