@@ -1,0 +1,14 @@
+# The checkers, and the S3 server for tests.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - docker-compose
+  - golangci-lint=2.12
+  - goreleaser=2
+  - kustomize
+  - mypy
+  - ruff
+  - seaweedfs=4.18
+  - shellcheck
