@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+const (
+	s3URLForm = "s3://KEY:SECRET@HOST:PORT/BUCKET/PREFIX?region=REGION&tls=false"
+	// s3PartSize allows objects of 312 GiB in S3's 10,000 parts.
+	s3PartSize = 32 << 20
+)
+
+// bucket keeps each blob as an object in S3, and reads it through a cache on disk.
+type bucket struct {
+	client       *minio.Client
+	name, prefix string
+	cache        *chunkCache
+}
+
+func openS3(ctx context.Context, location *url.URL, storeID string, cache *chunkCache) (*bucket, error) {
+	name, prefix, _ := strings.Cut(strings.Trim(location.Path, "/"), "/")
+	options, err := s3Options(location)
+	if err != nil || name == "" {
+		return nil, errors.Join(err, errors.New("the blob URL must have the form "+s3URLForm))
+	}
+	client, err := minio.New(location.Host, options)
+	if err != nil {
+		return nil, fmt.Errorf("the blob URL's host: %w", err)
+	}
+	b := &bucket{client: client, name: name, prefix: path.Join(prefix, storeID) + "/", cache: cache}
+	if errors.Is(b.ping(ctx), errNoBucket) {
+		// Another process may be making it too, so only the second look decides.
+		err = client.MakeBucket(ctx, name, minio.MakeBucketOptions{Region: options.Region})
+	}
+	if unreachable := b.ping(ctx); unreachable != nil {
+		return nil, fmt.Errorf("opening the bucket %q at %s: %w", name, location.Host, errors.Join(unreachable, err))
+	}
+	return b, nil
+}
+
+// s3Options takes credentials from the URL or the environment, and from nowhere else.
+func s3Options(location *url.URL) (*minio.Options, error) {
+	options := &minio.Options{Creds: credentials.NewEnvAWS(), Secure: true, MaxRetries: 3}
+	if secret, ok := location.User.Password(); ok {
+		options.Creds = credentials.NewStaticV4(location.User.Username(), secret, "")
+	}
+	for name, values := range location.Query() {
+		switch value := values[0]; {
+		case name == "region":
+			options.Region = value
+		case name == "tls" && (value == "true" || value == "false"):
+			options.Secure = value == "true"
+		default:
+			return nil, fmt.Errorf("the blob URL's option %q is unknown, or has a wrong value", name)
+		}
+	}
+	return options, nil
+}
+
+var errNoBucket = errors.New("the bucket does not exist")
+
+func (b *bucket) ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	exists, err := b.client.BucketExists(ctx, b.name)
+	if err == nil && !exists {
+		return errNoBucket
+	}
+	return err
+}
+
+func (b *bucket) put(ctx context.Context, id string, file *os.File, size int64) error {
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+id, io.NewSectionReader(file, 0, size), size,
+		minio.PutObjectOptions{PartSize: s3PartSize, ContentType: "application/octet-stream"})
+	return err
+}
+
+func (b *bucket) open(ctx context.Context, id string, size int64) (blobFile, error) {
+	return b.cache.open(id, size, func(w io.Writer, offset, length int64) error {
+		return b.download(ctx, w, id, offset, length)
+	}), nil
+}
+
+func (b *bucket) download(ctx context.Context, w io.Writer, id string, offset, length int64) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var options minio.GetObjectOptions
+	if err := options.SetRange(offset, offset+length-1); err != nil {
+		return err
+	}
+	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+id, options)
+	switch code := minio.ToErrorResponse(err).Code; {
+	case code == minio.NoSuchKey:
+		return fs.ErrNotExist
+	case code == minio.InvalidRange:
+		return io.EOF
+	case err != nil:
+		return storageError(err) // A dropped connection wraps io.EOF, but is no short object.
+	}
+	defer body.Close()
+	_, err = io.CopyN(w, body, length)
+	return err
+}
+
+func (b *bucket) forget(id string) { b.cache.forget(id) }
+
+func (b *bucket) remove(ctx context.Context, id string) error {
+	b.forget(id)
+	return b.client.RemoveObject(ctx, b.name, b.prefix+id, minio.RemoveObjectOptions{})
+}
+
+func (b *bucket) list(ctx context.Context, visit func(id string, written time.Time) error) error {
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix}) {
+		if object.Err != nil {
+			return object.Err
+		}
+		if err := visit(strings.TrimPrefix(object.Key, b.prefix), object.LastModified); err != nil {
+			return err
+		}
+	}
+	return nil
+}
