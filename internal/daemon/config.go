@@ -1,10 +1,18 @@
 package daemon
 
 import (
+	"cmp"
+	"errors"
 	"log/slog"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/icad-project/icad/internal/engine/parallel"
+	"github.com/icad-project/icad/internal/jobs"
 	"github.com/icad-project/icad/internal/jobs/kind"
+	"github.com/icad-project/icad/internal/jobs/kinds"
+	"github.com/icad-project/icad/internal/store"
 )
 
 // NoWorkers is the value of Config.Workers for a process that only serves the API.
@@ -15,7 +23,7 @@ type Config struct {
 	// Listen is host:port; port 0 picks a free one. An API without tokens listens only on loopback.
 	Listen string
 	// DataDir holds the SQLite database and the blobs, unless the URLs below place them
-	// elsewhere, and always the scratch files and the cache. One daemon uses it at a time.
+	// elsewhere, and always the scratch files and the cache. With SQLite, one daemon uses it at a time.
 	DataDir string
 	// DatabaseURL names a PostgreSQL database. Empty means SQLite in DataDir.
 	DatabaseURL string
@@ -71,7 +79,7 @@ type Config struct {
 func Defaults() Config {
 	return Config{
 		Listen:            "127.0.0.1:8080",
-		Workers:           4,
+		Workers:           max(2, parallel.Cores()),
 		MaxUpload:         8 << 30,
 		MaxRequest:        16 << 20,
 		MaxComponents:     1024,
@@ -81,5 +89,47 @@ func Defaults() Config {
 		CacheSize:         20 << 30,
 		LeaseTTL:          20 * time.Second,
 		Version:           "dev",
+	}
+}
+
+// complete fills in the defaults, and refuses settings that cannot work.
+func (c Config) complete() (Config, error) {
+	d := Defaults()
+	c.Listen, c.Version = cmp.Or(c.Listen, d.Listen), cmp.Or(c.Version, d.Version)
+	c.Workers, c.MemoryLimit = max(0, cmp.Or(c.Workers, d.Workers)), cmp.Or(c.MemoryLimit, machineMemory()/4*3)
+	c.MaxUpload, c.MaxRequest, c.MaxQueued = cmp.Or(c.MaxUpload, d.MaxUpload), cmp.Or(c.MaxRequest, d.MaxRequest), cmp.Or(c.MaxQueued, d.MaxQueued)
+	c.MaxComponents, c.MaxJADEComponents = cmp.Or(c.MaxComponents, d.MaxComponents), cmp.Or(c.MaxJADEComponents, d.MaxJADEComponents)
+	c.StallTimeout, c.LeaseTTL, c.CacheSize = cmp.Or(c.StallTimeout, d.StallTimeout), cmp.Or(c.LeaseTTL, d.LeaseTTL), cmp.Or(c.CacheSize, d.CacheSize)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	if c.Kinds == nil {
+		c.Kinds = kinds.All()
+	}
+	switch {
+	case c.MemoryLimit == 0:
+		return c, errors.New("the size of this machine's memory is unknown; give --memory-limit")
+	case min(c.MemoryLimit, c.MaxUpload, c.MaxRequest, c.CacheSize, c.Quota) < 0,
+		min(c.MaxQueued, c.MaxComponents, c.MaxJADEComponents) < 0,
+		min(c.StallTimeout, c.LeaseTTL, c.Retention) < 0:
+		return c, errors.New("no limit or duration can be negative")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return c, errors.New("TLS needs both a certificate and its key")
+	case c.WorkerOnly && c.DatabaseURL == "":
+		return c, errors.New("a worker takes its jobs from a shared database; give --database-url")
+	}
+	return c, nil
+}
+
+func (c Config) storeOptions() store.Options {
+	return store.Options{
+		DataDir: c.DataDir, DatabaseURL: c.DatabaseURL, BlobURL: c.BlobURL,
+		CacheSize: c.CacheSize, Temporary: c.Temporary, Logger: c.Logger,
+	}
+}
+
+func (c Config) serviceConfig(metrics prometheus.Registerer) jobs.Config {
+	return jobs.Config{
+		Kinds: c.Kinds, Workers: c.Workers, MemoryLimit: c.MemoryLimit, LeaseTTL: c.LeaseTTL, Retention: c.Retention,
+		MaxUpload: c.MaxUpload, MaxComponents: c.MaxComponents, MaxJADEComponents: c.MaxJADEComponents, MaxQueued: c.MaxQueued,
+		Version: c.Version, Logger: c.Logger, Metrics: metrics,
 	}
 }

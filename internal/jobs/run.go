@@ -29,8 +29,8 @@ const (
 	collectAfter = 32 << 20
 )
 
-// timedOut is the code of a job that passed its timeout_seconds.
-const timedOut fault.Code = "timeout"
+// TimedOut is the code of a job that passed its timeout_seconds.
+const TimedOut fault.Code = "timeout"
 
 var errPassedOn = errors.New("the job was passed to a larger worker")
 
@@ -195,7 +195,7 @@ func (r *run) compute(ctx context.Context, library *Library, scratch *scratchFol
 	if seconds := param.Get[float64](values, timeoutParam.Name); seconds > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(seconds*float64(time.Second)),
-			fault.Newf(timedOut, "the job ran for longer than its timeout_seconds of %g; raise that, or ask for less work", seconds))
+			fault.Newf(TimedOut, "the job ran for longer than its timeout_seconds of %g; raise that, or ask for less work", seconds))
 		defer cancel()
 	}
 	output, err := k.Run(ctx, request)
