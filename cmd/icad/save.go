@@ -24,7 +24,7 @@ import (
 type saveFlags struct {
 	Exclude      string   `short:"x" placeholder:"LIST" help:"Also save the recording without these components: numbers such as 0,3, or suggested."`
 	Save         []string `placeholder:"NAME" help:"Matrices to save, or none. The default is all but cleaned and reconstruction, which are as large as the input, and the sources of a sweep."`
-	OutputFormat string   `placeholder:"FORMAT" help:"Format of the matrices that are as long as the recording: csv, json, npy, mat, wav, edf, bdf or nii. The default follows the input."`
+	OutputFormat string   `placeholder:"FORMAT" help:"Format of the matrices that are as long as the recording: csv, json, npy, mat, wav, edf, bdf, set, vhdr or nii. The default follows the input."`
 	Report       bool     `default:"true" negatable:"" help:"Save report.html."`
 }
 
@@ -152,11 +152,10 @@ func (b *batch) matrixDownloads(t task, o *outcome, m kind.MatrixInfo) []downloa
 // likeInput gives, for each format that icad reads, the formats for a cleaned recording
 // and for sources. Formats that are missing here are tables, which become CSV.
 var likeInput = map[string]struct{ recording, sources string }{
-	"edf": {"edf", "npy"},
-	"bdf": {"bdf", "npy"},
-	// BDF keeps names, units, the rate and events, at the precision of float32.
-	"brainvision": {"bdf", "npy"},
-	"eeglab":      {"bdf", "npy"},
+	"edf":         {"edf", "npy"},
+	"bdf":         {"bdf", "npy"},
+	"brainvision": {"vhdr", "npy"},
+	"eeglab":      {"set", "npy"},
 	"json":        {"json", "json"},
 	"mat":         {"mat", "mat"},
 	"nifti":       {"nii", "nii"},
@@ -222,6 +221,9 @@ func (b *batch) fetchFile(ctx context.Context, path string, query url.Values, di
 	defer body.Close()
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
+	}
+	if filepath.Ext(name) == ".vhdr" {
+		return b.unpackBrainVision(body, target)
 	}
 	return writeWhole(target, 0o666, func(file *os.File) error {
 		if _, err := io.Copy(file, body); err != nil {

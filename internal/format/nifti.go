@@ -12,9 +12,9 @@ import (
 )
 
 var niftiFormat = &Format{
-	Name:       "nii",
+	Name:       "nifti",
 	MediaTypes: []string{"application/x-nifti"},
-	Extensions: []string{".nii", ".hdr", ".nifti"},
+	Extensions: []string{".nii", ".hdr"},
 	Recognize:  nifti.Recognize,
 	Takes:      RowsOption,
 	Companions: func(_ context.Context, main File, _ Options) ([]string, error) {
