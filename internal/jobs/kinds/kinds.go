@@ -4,9 +4,14 @@ package kinds
 
 import (
 	"github.com/icad-project/icad/internal/jobs/kind"
+	"github.com/icad-project/icad/internal/jobs/kinds/linear"
 )
 
 // All lists the kinds of job.
 func All() []*kind.Kind {
-	return []*kind.Kind{}
+	return []*kind.Kind{
+		linear.Whiten(),
+		linear.ICA(),
+		linear.Apply(nil),
+	}
 }
