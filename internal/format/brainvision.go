@@ -202,9 +202,9 @@ func readMarkers(meta *dataset.Meta, header File, named string, others []File) (
 		return nil, nil
 	}
 	file, ok := findCompanion(header, named, others)
-	if !ok || file.Name == "" {
+	if !ok || file.Name == "" || file.Size() == 0 {
 		meta.Warnings = append(meta.Warnings, fault.Warnf("markers_missing",
-			"the marker file %q was not sent, so the recording has no events, bad intervals or pauses", baseName(named)))
+			"the marker file %q is empty or was not sent, so the recording has no events, bad intervals or pauses", baseName(named)))
 		return nil, nil
 	}
 	parsed, err := readINI(file)

@@ -48,9 +48,9 @@ func parseASCIIValues(ctx context.Context, h ini, data File, l array.Layout, opt
 	if !l.ColumnMajor {
 		p.perLine = l.Cols
 	}
-	separators := " \t\r;,"
+	separators := " \t;,"
 	if h.get(section, "DecimalSymbol") == "," {
-		separators = " \t\r;"
+		separators = " \t;"
 	}
 	words := bufio.NewScanner(transform.NewReader(data.stream(), unicode.BOMOverride(encoding.Nop.NewDecoder())))
 	words.Split(splitWords(separators))
@@ -74,17 +74,20 @@ func parseASCIIValues(ctx context.Context, h ini, data File, l array.Layout, opt
 	return parsed.Section(), step, err
 }
 
-// splitWords yields each word, and each newline as a word of its own.
+// splitWords yields each word, and each line's end as a newline: a word of its own.
 func splitWords(separators string) bufio.SplitFunc {
 	var ends [256]bool
-	for _, c := range []byte(separators + "\n") {
+	for _, c := range []byte(separators + "\r\n") {
 		ends[c] = true
 	}
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		start := 0
 		for ; start < len(data) && ends[data[start]]; start++ {
-			if data[start] == '\n' {
-				return start + 1, data[start : start+1], nil
+			switch rest := data[start:]; {
+			case string(rest) == "\r" && !atEOF:
+				return start, nil, nil // A line feed may follow.
+			case rest[0] == '\n' || (rest[0] == '\r' && !bytes.HasPrefix(rest, []byte("\r\n"))):
+				return start + 1, []byte{'\n'}, nil
 			}
 		}
 		end := start

@@ -11,18 +11,19 @@ import (
 	"github.com/icad-project/icad/internal/engine/parallel"
 )
 
-// bandCells is how much of a matrix writeColumns holds in memory.
-const bandCells = 4 << 20
+// A band of rows is what writeColumns holds in memory. It stays in cache, unless the
+// matrix is so wide that its columns would then be read back a few values at a time.
+const (
+	bandCells    = 1 << 20
+	minBandRows  = 512
+	maxBandCells = 4 << 20
+)
 
 // writeColumns streams m column by column. Its rows may be costly to compute, so
 // each is read once: a large matrix goes through a temporary file, as transposed bands of rows.
 func writeColumns[F kernel.Float](ctx context.Context, w io.Writer, m engine.Matrix) error {
 	rows, cols := m.Dims()
-	return writeBands[F](ctx, w, m, min(rows, max(1, bandCells/cols)))
-}
-
-func writeBands[F kernel.Float](ctx context.Context, w io.Writer, m engine.Matrix, bandRows int) error {
-	rows, cols := m.Dims()
+	bandRows := min(rows, max(1, bandCells/cols, min(minBandRows, maxBandCells/cols)))
 	band, bands := make([]F, bandRows*cols), parallel.Pieces(rows, bandRows)
 	var store spool
 	defer store.release()
@@ -62,16 +63,17 @@ func writeBands[F kernel.Float](ctx context.Context, w io.Writer, m engine.Matri
 func readTransposed[F kernel.Float](ctx context.Context, dst []F, m engine.Matrix, start, end int) error {
 	_, cols := m.Dims()
 	rows, step := end-start, max(16, dataset.PieceRows(m))
-	return parallel.ForWith(ctx, parallel.Pieces(rows, step), func() []F { return make([]F, min(rows, step)*cols) },
-		func(piece []F, i int) error {
-			from, to := parallel.Piece(i, rows, step)
-			values := rowBuffers.Get((to - from) * cols)
-			defer rowBuffers.Put(values)
-			if err := m.ReadRows(*values, start+from); err != nil {
-				return err
-			}
-			kernel.Convert(piece[:len(*values)], *values)
-			dataset.TransposeTile(dst[from:], rows, piece, cols, to-from, cols)
-			return nil
-		})
+	return parallel.For(ctx, parallel.Pieces(rows, step), func(i int) error {
+		from, to := parallel.Piece(i, rows, step)
+		cells := (to - from) * cols
+		buffer := rowBuffers.Get(2 * cells)
+		defer rowBuffers.Put(buffer)
+		values, piece := (*buffer)[:cells], dataset.FromBytes[F](dataset.AsBytes((*buffer)[cells:]))[:cells]
+		if err := m.ReadRows(values, start+from); err != nil {
+			return err
+		}
+		kernel.Convert(piece, values)
+		dataset.TransposeTile(dst[from:], rows, piece, cols, to-from, cols)
+		return nil
+	})
 }

@@ -53,7 +53,7 @@ func TestBrainVisionEncodingsAgree(t *testing.T) {
 		"big-endian": {binaryCommon, infos + "INT_32\nUseBigEndianOrder=YES", pack(big, []int32{2, 10, 4, 20, 6, 300})},
 		"vectorized": {binaryCommon + vectorized + "\nDataPoints=3", infos + "IEEE_FLOAT_32", pack(little, []float32{2, 4, 6, 10, 20, 300})},
 		"framed":     {binaryCommon, infos + "INT_16\nDataOffset=3\nTrailerSize=2", "abc" + pack(little, []int16{2, 10, 4, 20, 6, 300}) + "de"},
-		"text":       {"DataFormat=ASCII", "[ASCII Infos]\nSkipLines=1", "Fp1 GSR\r\n 2.0  10\r\n4\t20\r\n6,3e2\r\n\r\n"},
+		"text":       {"DataFormat=ASCII", "[ASCII Infos]\nSkipLines=1", "Fp1 GSR\r\n 2.0  10\r4\t20\n6,3e2\r\n\r\n"},
 		"text lines": {"DataFormat=ASCII" + vectorized, "[ASCII Infos]\nDecimalSymbol=,\nSkipColumns=1", "Fp1 2,00 4,00 6,00\nGSR 10,00 20,00 300,00"},
 	} {
 		got := read(t, file("rest.eeg", c.data), file("rest.vhdr", vhdr(c.common, c.more)))

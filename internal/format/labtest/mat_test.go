@@ -139,10 +139,7 @@ func (f formula) ReadRows(dst []float64, start int) error {
 }
 
 func TestLargeMATGoesThroughBands(t *testing.T) {
-	if testing.Short() {
-		t.Skip("writes 35 MB")
-	}
-	m := formula{1_450_001, 3}
+	m := formula{400_001, 3}
 	want, err := engine.ReadAll(m)
 	check(t, err)
 	got := read(t, write(t, "mat", &dataset.Table{Meta: dataset.Meta{Samples: m.rows, Channels: make([]dataset.Channel, 3)}, Values: m})...)
