@@ -16,7 +16,17 @@ type Grant = store.Actor
 func CreateToken(path string, grant Grant) (string, error) { return token.Create(path, grant) }
 
 // Backup writes the store that config names to w as one archive. A daemon may be running on it.
-func Backup(context.Context, Config, io.Writer) error { return errors.ErrUnsupported }
+func Backup(ctx context.Context, config Config, w io.Writer) error {
+	options := config.storeOptions()
+	options.Guest = true
+	st, err := store.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(st.Backup(ctx, w), st.Close())
+}
 
 // Restore fills the empty store that config names from an archive that Backup wrote.
-func Restore(context.Context, Config, io.Reader) error { return errors.ErrUnsupported }
+func Restore(ctx context.Context, config Config, r io.Reader) error {
+	return store.Restore(ctx, config.storeOptions(), r)
+}

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -106,21 +104,4 @@ func (s *server) readSmallBody(r *http.Request) ([]byte, error) {
 		}
 	}
 	return nil, fault.Newf(fault.TooLarge, "the request is larger than the limit of %s; data go to /v1/datasets", humanize.IBytes(uint64(s.MaxRequest)))
-}
-
-// normalizeQuery refuses a query of which Go would silently drop a part, and joins the
-// values of a repeated name with commas, since that is how many clients send a list.
-func normalizeQuery(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		query, err := url.ParseQuery(r.URL.RawQuery)
-		if err != nil {
-			refuse(w, r, fault.Invalidf("", "the query cannot be read (%v); write %% as %%25 and ; as %%3B", err))
-			return
-		}
-		for name, values := range query {
-			query.Set(name, strings.Join(values, ","))
-		}
-		r.URL.RawQuery = query.Encode()
-		next.ServeHTTP(w, r)
-	})
 }

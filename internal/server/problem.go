@@ -117,9 +117,6 @@ func writeJSON(w http.ResponseWriter, status int, mediaType string, body any) {
 	_ = encoder.Encode(body) // The client has gone.
 }
 
-// Huma words its own refusals through this variable.
-func init() { huma.NewError = validationProblem }
-
 // validationProblem folds huma's list of complaints into the one sentence that all problems have.
 func validationProblem(status int, message string, errs ...error) huma.StatusError {
 	var complaints []string

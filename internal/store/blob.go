@@ -118,9 +118,11 @@ func (b *Blob) explain(err error) error {
 func (b *Blob) Section(p Part) *io.SectionReader { return io.NewSectionReader(b, p.Offset, p.Size) }
 
 // Verify reads a part through and checks it.
-func (b *Blob) Verify(p Part) error {
+func (b *Blob) Verify(p Part) error { return b.verify(b.Section(p), p) }
+
+func (b *Blob) verify(content io.Reader, p Part) error {
 	sum := crc32.New(castagnoli)
-	if _, err := io.CopyBuffer(sum, b.Section(p), make([]byte, min(p.Size+1, 1<<20))); err != nil {
+	if _, err := io.CopyBuffer(sum, content, make([]byte, min(p.Size+1, 1<<20))); err != nil {
 		return err
 	}
 	if sum.Sum32() != p.Checksum {

@@ -44,7 +44,7 @@ type chunk struct {
 type fetchFunc func(w io.Writer, offset, length int64) error
 
 func newChunkCache(dir string, bound int64) *chunkCache {
-	return &chunkCache{dir: dir, bound: bound, chunks: map[chunkKey]*list.Element{}}
+	return &chunkCache{dir: dir, bound: max(bound, chunkSize), chunks: map[chunkKey]*list.Element{}}
 }
 
 type cachedBlob struct {

@@ -4,6 +4,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -53,7 +54,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 }
 
 func openAt(ctx context.Context, opts Options, schema int64) (_ *Store, err error) {
-	s := &Store{log: opts.Logger}
+	s := &Store{log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close())
