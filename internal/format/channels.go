@@ -55,7 +55,7 @@ func nameChannels(m *dataset.Meta) {
 			c.Type = typeFromName(c.Name)
 		}
 		if c.Name == "" {
-			c.Name = "ch" + strconv.Itoa(j)
+			c.Name = defaultName(j)
 			if !given[c.Name] {
 				continue
 			}
@@ -82,7 +82,7 @@ var typePatterns = []struct {
 	kind    dataset.ChannelType
 	pattern *regexp.Regexp
 }{
-	{dataset.EOG, regexp.MustCompile(`(?i)(^|[^a-z])[hvlr]?eog([hvlrud]|left|right)?($|[^a-z])`)},
+	{dataset.EOG, regexp.MustCompile(`(?i)(^|[^a-z])[hvlris]?eog([hvlrud]|left|right)?($|[^a-z])`)},
 	{dataset.ECG, regexp.MustCompile(`(?i)(^|[^a-z])e[ck]g[lr]?($|[^a-z])`)},
 	{dataset.EMG, regexp.MustCompile(`(?i)(^|[^a-z])emg[lr]?($|[^a-z])`)},
 	{dataset.Trigger, regexp.MustCompile(`(?i)^(triggers?|trig|status|markers?|events?|stim|sti)[ _-]?(channel|code|marker)?[ _-]?\d*$`)},
@@ -110,3 +110,6 @@ func listSome(names []string) string {
 	}
 	return list
 }
+
+// defaultName names a channel by its position, which is from 0 as in a job's parameters.
+func defaultName(col int) string { return "ch" + strconv.Itoa(col) }

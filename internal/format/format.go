@@ -20,6 +20,9 @@ var formats = []*Format{
 	niftiFormat,
 	matFormat,
 	eeglabFormat,
+	jsonFormat,
+	tsvFormat,
+	csvFormat,
 }
 
 // All returns every format. One that icad only reads has no Write, and the reverse.
