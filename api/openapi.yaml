@@ -19,6 +19,42 @@ components:
         - onset
         - text
       type: object
+    Browser:
+      additionalProperties: false
+      properties:
+        audio:
+          description: The sources can be listened to.
+          type: boolean
+        cleans:
+          description: The job has a cleaned matrix.
+          type: boolean
+        components:
+          items:
+            $ref: "#/components/schemas/ComponentCard"
+          type: array
+        figures:
+          description: The figures of one component. There is also one named thumbnail.
+          items:
+            $ref: "#/components/schemas/Spec"
+          type: array
+        order:
+          description: The model of a sweep that is described.
+          format: int64
+          type: integer
+        orders:
+          items:
+            format: int64
+            type: integer
+          type: array
+        stack:
+          $ref: "#/components/schemas/Stack"
+          description: The channels before and after the components in exclude are removed.
+        timeline:
+          $ref: "#/components/schemas/Timeline"
+      required:
+        - components
+        - figures
+      type: object
     Component:
       additionalProperties: false
       properties:
@@ -61,6 +97,27 @@ components:
         - kurtosis
         - skewness
         - near_gaussian
+      type: object
+    ComponentCard:
+      additionalProperties: false
+      properties:
+        index:
+          format: int64
+          type: integer
+        share:
+          description: Its share of the variance.
+          type: string
+        statistics:
+          items:
+            $ref: "#/components/schemas/Fact"
+          type: array
+        suggested:
+          description: It is in suggested_exclude.
+          type: boolean
+      required:
+        - index
+        - share
+        - statistics
       type: object
     Components:
       additionalProperties: false
@@ -199,6 +256,17 @@ components:
         - files
         - warnings
         - created_at
+      type: object
+    Fact:
+      additionalProperties: false
+      properties:
+        label:
+          type: string
+        value:
+          type: string
+      required:
+        - label
+        - value
       type: object
     Failure:
       additionalProperties: false
@@ -472,6 +540,19 @@ components:
         - items
         - next_cursor
       type: object
+    Paragraph:
+      additionalProperties: false
+      properties:
+        references:
+          items:
+            type: string
+          type: array
+        text:
+          type: string
+      required:
+        - text
+        - references
+      type: object
     Param:
       additionalProperties: false
       properties:
@@ -507,6 +588,30 @@ components:
         - name
         - types
         - description
+      type: object
+    Preview:
+      additionalProperties: false
+      properties:
+        rows:
+          description: The first samples of the first channels. Missing is null.
+          items:
+            items:
+              format: double
+              type:
+                - number
+                - "null"
+            type: array
+          type: array
+        stack:
+          $ref: "#/components/schemas/Stack"
+          description: Present when the rows follow each other in time.
+        timeline:
+          $ref: "#/components/schemas/Timeline"
+        volume:
+          $ref: "#/components/schemas/Spec"
+          description: Present for NIfTI.
+      required:
+        - rows
       type: object
     Problem:
       additionalProperties: false
@@ -555,6 +660,106 @@ components:
           type: integer
       required:
         - sample
+      type: object
+    Spec:
+      additionalProperties: false
+      properties:
+        caption:
+          type: string
+        height:
+          description: The height that suits it, in pixels.
+          format: int64
+          type: integer
+        name:
+          type: string
+        timed:
+          description: It takes start and end.
+          type: boolean
+        title:
+          type: string
+        wide:
+          description: It wants a whole row.
+          type: boolean
+      required:
+        - name
+        - title
+        - height
+      type: object
+    Stack:
+      additionalProperties: false
+      properties:
+        channels:
+          format: int64
+          type: integer
+        figure:
+          $ref: "#/components/schemas/Spec"
+        page:
+          description: The channels drawn at once, from first_channel on.
+          format: int64
+          type: integer
+      required:
+        - figure
+        - channels
+        - page
+      type: object
+    Timeline:
+      additionalProperties: false
+      properties:
+        rate:
+          description: In hertz; absent when unknown.
+          format: double
+          type: number
+        samples:
+          format: int64
+          type: integer
+        window:
+          description: The samples that a figure shows unless it is told otherwise.
+          format: int64
+          type: integer
+      required:
+        - samples
+        - window
+      type: object
+    View:
+      additionalProperties: false
+      properties:
+        browser:
+          $ref: "#/components/schemas/Browser"
+          description: Absent for a job without components.
+        figures:
+          description: The figures of the whole fit.
+          items:
+            $ref: "#/components/schemas/Spec"
+          type: array
+        figures_first:
+          description: They are the job's answer, and come before its components.
+          type: boolean
+        formats:
+          description: The download formats that suit the data, the best first.
+          items:
+            type: string
+          type: array
+        methods:
+          $ref: "#/components/schemas/Paragraph"
+        model:
+          description: The job has a model file.
+          type: boolean
+        summary:
+          items:
+            $ref: "#/components/schemas/Fact"
+          type: array
+        title:
+          type: string
+        version:
+          description: Of the icad that ran the job.
+          type: string
+      required:
+        - title
+        - summary
+        - figures
+        - methods
+        - version
+        - formats
       type: object
     Warning:
       additionalProperties: false
@@ -1175,6 +1380,7 @@ paths:
       responses:
         "200":
           content:
+            application/json: {}
             application/x-bdf: {}
             application/x-edf: {}
             application/x-eeglab-set: {}
@@ -1182,6 +1388,8 @@ paths:
             application/x-nifti: {}
             application/x-npy: {}
             application/zip: {}
+            text/csv: {}
+            text/tab-separated-values: {}
           description: OK
         default:
           content:
@@ -1192,6 +1400,84 @@ paths:
       summary: Download the matrix
       tags:
         - Datasets
+  /v1/datasets/{id}/figures/{name}:
+    get:
+      description: One of the figures that its preview lists.
+      operationId: draw-dataset
+      parameters:
+        - description: A UUID.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A UUID.
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: In pixels. The default is 640.
+          explode: false
+          in: query
+          name: width
+          schema:
+            description: In pixels. The default is 640.
+            format: int64
+            maximum: 4000
+            minimum: 16
+            type: integer
+        - description: In pixels. The default is the listed one.
+          explode: false
+          in: query
+          name: height
+          schema:
+            description: In pixels. The default is the listed one.
+            format: int64
+            maximum: 4000
+            minimum: 16
+            type: integer
+        - description: The first sample of a timed figure.
+          explode: false
+          in: query
+          name: start
+          schema:
+            description: The first sample of a timed figure.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: The sample after its last.
+          explode: false
+          in: query
+          name: end
+          schema:
+            description: The sample after its last.
+            format: int64
+            minimum: 1
+            type: integer
+        - description: The position of the top channel of a stack.
+          explode: false
+          in: query
+          name: first_channel
+          schema:
+            description: The position of the top channel of a stack.
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            image/svg+xml: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      summary: Draw a dataset
+      tags:
+        - Figures
   /v1/datasets/{id}/original:
     get:
       description: The bytes as they came.
@@ -1227,6 +1513,34 @@ paths:
       summary: Download an uploaded file
       tags:
         - Datasets
+  /v1/datasets/{id}/preview:
+    get:
+      description: Its first values, and the figures that it has.
+      operationId: get-preview
+      parameters:
+        - description: A UUID.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A UUID.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Preview"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      summary: Preview a dataset
+      tags:
+        - Figures
   /v1/formats:
     get:
       operationId: list-formats
@@ -1524,6 +1838,146 @@ paths:
       summary: Follow a job
       tags:
         - Jobs
+  /v1/jobs/{id}/figures:
+    get:
+      description: With the summary and the methods paragraph that its page shows.
+      operationId: list-figures
+      parameters:
+        - description: A UUID.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A UUID.
+            type: string
+        - description: Picks among the models of a sweep. The default is the first.
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: Picks among the models of a sweep. The default is the first.
+            format: int64
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/View"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      summary: List a job's figures
+      tags:
+        - Figures
+  /v1/jobs/{id}/figures/{name}:
+    get:
+      description: Long signals are drawn as min-max envelopes, so the reply's size depends on width and not on the recording's length.
+      operationId: draw-job
+      parameters:
+        - description: A UUID.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A UUID.
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: In pixels. The default is 640.
+          explode: false
+          in: query
+          name: width
+          schema:
+            description: In pixels. The default is 640.
+            format: int64
+            maximum: 4000
+            minimum: 16
+            type: integer
+        - description: In pixels. The default is the listed one.
+          explode: false
+          in: query
+          name: height
+          schema:
+            description: In pixels. The default is the listed one.
+            format: int64
+            maximum: 4000
+            minimum: 16
+            type: integer
+        - description: The first sample of a timed figure.
+          explode: false
+          in: query
+          name: start
+          schema:
+            description: The first sample of a timed figure.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: The sample after its last.
+          explode: false
+          in: query
+          name: end
+          schema:
+            description: The sample after its last.
+            format: int64
+            minimum: 1
+            type: integer
+        - description: The position of the top channel of a stack.
+          explode: false
+          in: query
+          name: first_channel
+          schema:
+            description: The position of the top channel of a stack.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Picks among the models of a sweep. The default is the first.
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: Picks among the models of a sweep. The default is the first.
+            format: int64
+            minimum: 1
+            type: integer
+        - description: Picks the component, for a figure that shows one.
+          explode: false
+          in: query
+          name: component
+          schema:
+            description: Picks the component, for a figure that shows one.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: The components that the figure channels removes, such as 0,3.
+          explode: false
+          in: query
+          name: exclude
+          schema:
+            description: The components that the figure channels removes, such as 0,3.
+            type: string
+      responses:
+        "200":
+          content:
+            image/svg+xml: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      summary: Draw one of a job's figures
+      tags:
+        - Figures
   /v1/jobs/{id}/matrices/{name}:
     get:
       description: One of those that the job lists, streamed. A job that has not succeeded is a 409.
@@ -1615,6 +2069,7 @@ paths:
       responses:
         "200":
           content:
+            application/json: {}
             application/x-bdf: {}
             application/x-edf: {}
             application/x-eeglab-set: {}
@@ -1622,6 +2077,8 @@ paths:
             application/x-nifti: {}
             application/x-npy: {}
             application/zip: {}
+            text/csv: {}
+            text/tab-separated-values: {}
           description: OK
         default:
           content:
@@ -1676,6 +2133,7 @@ paths:
       responses:
         "200":
           content:
+            application/json: {}
             application/x-matlab-data: {}
           description: OK
         default:
@@ -1687,6 +2145,41 @@ paths:
       summary: Download the model
       tags:
         - Jobs
+  /v1/jobs/{id}/report:
+    get:
+      description: "One HTML file that needs nothing else: plots, parameters, warnings, checksums and a methods paragraph."
+      operationId: get-report
+      parameters:
+        - description: A UUID.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A UUID.
+            type: string
+        - description: Picks among the models of a sweep. The default is the first.
+          explode: false
+          in: query
+          name: order
+          schema:
+            description: Picks among the models of a sweep. The default is the first.
+            format: int64
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            text/html: {}
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+          description: Error
+      summary: Download the report
+      tags:
+        - Figures
   /v1/kinds:
     get:
       operationId: list-kinds
@@ -2111,6 +2604,8 @@ paths:
             application/x-nifti: {}
             application/x-npy: {}
             application/zip: {}
+            text/csv: {}
+            text/tab-separated-values: {}
           description: OK
         default:
           content:

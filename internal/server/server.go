@@ -15,6 +15,7 @@ import (
 
 	"github.com/icad-project/icad/internal/jobs"
 	"github.com/icad-project/icad/internal/server/token"
+	"github.com/icad-project/icad/internal/server/web"
 	"github.com/icad-project/icad/internal/store"
 )
 
@@ -70,12 +71,14 @@ func (s *server) addAPI(router chi.Router) {
 	s.addJobRoutes()
 	s.addResultRoutes()
 	s.addSeparateRoute()
+	s.addFigureRoutes()
 	s.addCatalogRoutes()
 }
 
 // addPages adds what holds no user's data, and so needs no token: a browser could not send one.
 func (s *server) addPages(router chi.Router) {
 	s.addDocs(router)
+	web.Mount(router, noSuchRoute)
 }
 
 // route adds an operation that answers with JSON.

@@ -1,0 +1,230 @@
+package figure
+
+import (
+	"context"
+	"slices"
+
+	"github.com/icad-project/icad/internal/dataset"
+	"github.com/icad-project/icad/internal/engine"
+	"github.com/icad-project/icad/internal/jobs/kind"
+	"github.com/icad-project/icad/internal/server/web/chart"
+	"github.com/icad-project/icad/internal/server/web/scalp"
+)
+
+// model is a job's components. Each is a column of sources, which runs along the samples,
+// and a column of mixing, which runs along the channels. What those axes are decides the figures.
+type model struct {
+	*Study
+	components      []kind.Component
+	sources, mixing side
+	// nonNegative is true for a factorisation, whose components are read by their heaviest entries.
+	nonNegative bool
+	// timeline and stack are nil unless the samples follow each other in time.
+	timeline *Timeline
+	stack    *Stack
+	// figures are those of one component. The thumbnail and the stack are unlisted.
+	figures, unlisted []figure
+}
+
+// side is one of a model's two factors.
+type side struct {
+	matrix string
+	*dataset.Table
+	// noun is what one row is, and names has one entry for each or none.
+	noun  string
+	names []string
+	// quantity labels an axis of its values.
+	quantity string
+}
+
+const (
+	panelHeight  = 230
+	mosaicSlices = 12
+)
+
+func openModel(ctx context.Context, s *Study) (*model, error) {
+	m := &model{Study: s, nonNegative: s.hasMatrix("sources") && !s.hasMatrix("mean") && s.job.Kind != "apply"}
+	for _, c := range s.job.Components {
+		if c.Order == s.order {
+			m.components = append(m.components, c)
+		}
+	}
+	if len(m.components) == 0 || !s.hasMatrix("sources") || !s.hasMatrix("mixing") {
+		return nil, nil
+	}
+	sources, err := s.open(ctx, "sources", kind.Query{Order: s.order})
+	if err != nil {
+		return nil, err
+	}
+	mixing, err := s.open(ctx, "mixing", kind.Query{Order: s.order})
+	if err != nil {
+		return nil, err
+	}
+	m.sources = side{matrix: "sources", Table: sources, noun: "sample", names: sources.RowNames, quantity: "Amplitude (s.d.)"}
+	m.mixing = side{matrix: "mixing", Table: mixing, noun: "channel", names: mixing.RowNames, quantity: "Loading"}
+	if m.nonNegative {
+		m.sources.quantity = "Weight"
+	} else if unit := commonUnit(s.data.Channels); unit != "" {
+		m.mixing.quantity += " (" + unit + ")"
+	}
+	if s.data.Volume != nil {
+		m.listVolumeFigures()
+	} else if err := m.listChannelFigures(ctx); err != nil {
+		return nil, err
+	}
+	m.listSampleFigures()
+	slices.SortStableFunc(m.figures, func(a, b figure) int { return rank(a.Spec) - rank(b.Spec) })
+	return m, nil
+}
+
+// rank puts the small panels side by side and the wide ones below them, but a brain first.
+func rank(spec Spec) int {
+	switch {
+	case spec.Name == "map":
+		return 0
+	case !spec.Wide:
+		return 1
+	}
+	return 2
+}
+
+// commonUnit returns the unit of all the channels that are not triggers, or "" if they differ.
+func commonUnit(channels []dataset.Channel) string {
+	unit := ""
+	for _, c := range channels {
+		if c.Type == dataset.Trigger {
+			continue
+		}
+		if c.Unit == "" || unit != "" && c.Unit != unit {
+			return ""
+		}
+		unit = c.Unit
+	}
+	return unit
+}
+
+// painter draws one component from the whole of its column on one side.
+type painter func(values []float64, q Query) chart.Drawing
+
+func (m *model) of(s side, spec Spec, paint painter) figure {
+	return figure{Spec: spec, takes: takesComponent, draw: func(ctx context.Context, q Query) (chart.Drawing, error) {
+		values, err := m.column(ctx, s.matrix, s.Samples, q.Component)
+		if err != nil {
+			return nil, err
+		}
+		return paint(values, q), nil
+	}}
+}
+
+var thumbnail = Spec{Name: "thumbnail", Title: "The component's pattern", Height: 74}
+
+func (m *model) listVolumeFigures() {
+	volume, space := m.data.Volume, m.sources
+	if volume.VoxelsAreChannels {
+		space = m.mixing
+	} else {
+		m.listTimeCourseOfVolumes()
+	}
+	m.figures = append(m.figures, m.of(space, Spec{Name: "map", Title: "Axial slices", Height: 330, Wide: true},
+		func(values []float64, _ Query) chart.Drawing {
+			return drawSlices(volume, values, mosaicSlices, space.quantity)
+		}))
+	m.unlisted = append(m.unlisted, m.of(space, thumbnail, func(values []float64, _ Query) chart.Drawing {
+		peak := drawSlices(volume, values, 1, "")
+		peak.Bare = true
+		return peak
+	}))
+}
+
+// placed lets a layout, or the lack of one, be cached.
+type placed struct{ layout *scalp.Layout }
+
+func (p placed) Bytes() int {
+	if p.layout == nil {
+		return 0
+	}
+	return p.layout.Bytes()
+}
+
+func (m *model) placeElectrodes(ctx context.Context) (*scalp.Layout, error) {
+	const mostChannels = 2048
+	if m.mixing.Samples != len(m.data.Channels) || m.mixing.Samples > mostChannels {
+		return nil, nil
+	}
+	found, err := cached(ctx, m.cache, m.key("layout", 0), func() (placed, error) {
+		mixing, err := engine.ReadAll(m.mixing.Values)
+		if err != nil {
+			return placed{}, err
+		}
+		return placed{scalp.Place(m.data.Channels, func(channel int) bool {
+			return slices.ContainsFunc(mixing.RawRowView(channel), func(v float64) bool { return v != 0 })
+		})}, nil
+	})
+	return found.layout, err
+}
+
+func (m *model) listChannelFigures(ctx context.Context) error {
+	layout, err := m.placeElectrodes(ctx)
+	if err != nil {
+		return err
+	}
+	if layout == nil {
+		m.listLoadings(m.mixing)
+		m.unlisted = append(m.unlisted, m.of(m.mixing, thumbnail, drawBareLoadings))
+		return nil
+	}
+	head := func(bare bool) painter {
+		return func(loadings []float64, _ Query) chart.Drawing {
+			values := make([]float64, len(layout.Electrodes))
+			for i, e := range layout.Electrodes {
+				values[i] = loadings[e.Channel]
+			}
+			return chart.Head{Layout: layout, Values: values, Label: m.mixing.quantity, Bare: bare}
+		}
+	}
+	spec := Spec{Name: "map", Title: "Scalp map", Height: panelHeight}
+	if layout.Standard {
+		spec.Title += ", at standard positions"
+	}
+	m.figures = append(m.figures, m.of(m.mixing, spec, head(false)))
+	m.unlisted = append(m.unlisted, m.of(m.mixing, thumbnail, head(true)))
+	return nil
+}
+
+func (m *model) listSampleFigures() {
+	inTime := isSeries(&m.data.Meta) && (!m.nonNegative || m.data.SampleRate > 0)
+	if !inTime && m.data.Volume == nil {
+		m.listLoadings(m.sources)
+	}
+	if inTime {
+		m.timeline = newTimeline(m.sources.Samples, m.data.SampleRate)
+		if isAudio(&m.data.Meta) {
+			m.timeline.Window = m.sources.Samples
+		}
+		m.figures = append(m.figures,
+			figure{Spec{Name: "course", Title: "Time course", Height: 170, Wide: true, Timed: true}, takesComponent | takesWindow, m.drawCourse},
+			figure{spectrumSpec, takesComponent, m.drawSpectrum})
+	}
+	if inTime || !m.nonNegative {
+		m.figures = append(m.figures, figure{Spec{Name: "histogram", Title: "Histogram", Height: panelHeight}, takesComponent, m.drawHistogram})
+	}
+	if inTime && m.data.Volume == nil && m.hasMatrix("cleaned") {
+		m.stack = newStack("Channels before and after", len(m.data.Channels))
+		m.unlisted = append(m.unlisted, figure{m.stack.Figure, takesWindow | takesChannel | takesExclude, m.drawChannels})
+	}
+}
+
+func (m *model) drawChannels(ctx context.Context, q Query) (chart.Drawing, error) {
+	before, err := m.open(ctx, "cleaned", kind.Query{Order: m.order})
+	if err != nil {
+		return nil, err
+	}
+	if len(q.Exclude) == 0 {
+		return m.stack.draw(ctx, before, nil, m.timeline, q)
+	}
+	after, err := m.open(ctx, "cleaned", kind.Query{Order: m.order, Exclude: q.Exclude})
+	if err != nil {
+		return nil, err
+	}
+	return m.stack.draw(ctx, before, after.Values, m.timeline, q)
+}
