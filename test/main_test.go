@@ -38,6 +38,10 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValue(func() error {
+	// The go command reuses a test's result until something that it imported or opened changes.
+	if _, err := os.ReadDir(root + "/cmd/icad"); err != nil {
+		return err
+	}
 	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binDir, root+"/cmd/icad").CombinedOutput(); err != nil {
 		return fmt.Errorf("building icad: %w\n%s", err, out)
 	}
