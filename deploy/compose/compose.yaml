@@ -79,6 +79,7 @@ services:
     volumes:
       - ../prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
+    secrets: [metrics_token]
 
   grafana:
     image: grafana/grafana:12.1.0
@@ -91,6 +92,9 @@ services:
       - ../grafana/provider.yaml:/etc/grafana/provisioning/dashboards/icad.yaml:ro
       - ../grafana/dashboard.json:/etc/grafana/dashboards/icad.json:ro
       - grafana:/var/lib/grafana
+
+secrets:
+  metrics_token: {environment: METRICS_TOKEN}
 
 networks:
   store: {internal: true}

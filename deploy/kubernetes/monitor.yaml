@@ -10,3 +10,5 @@ spec:
   podMetricsEndpoints:
     - port: http
       interval: 15s
+      authorization:
+        credentials: {name: icad-metrics, key: token}

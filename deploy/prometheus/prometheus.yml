@@ -7,6 +7,8 @@ rule_files: [alerts.yml]
 
 scrape_configs:
   - job_name: icad
+    authorization:
+      credentials_file: /run/secrets/metrics_token
     dns_sd_configs:
       - names: [api, worker]
         type: A
