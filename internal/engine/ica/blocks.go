@@ -44,16 +44,16 @@ func meanGram(ctx context.Context, z kernel.Mat[float32], rows int, features fun
 	return mat.NewDense(rows, rows, sum.Data), err
 }
 
-// multiplyInPlace replaces z by wz.
+// multiplyInPlace replaces the first rows of z by wz.
 func multiplyInPlace(ctx context.Context, w *mat.Dense, z kernel.Mat[float32]) error {
 	weights := toSingle(w)
 	return parallel.ForWith(ctx, parallel.Pieces(z.Cols, blockSamples),
-		func() kernel.Mat[float32] { return kernel.NewPadded[float32](z.Rows, blockSamples) },
+		func() kernel.Mat[float32] { return kernel.NewPadded[float32](weights.Rows, blockSamples) },
 		func(scratch kernel.Mat[float32], i int) error {
 			block := z.ColRange(parallel.Piece(i, z.Cols, blockSamples))
 			scratch = scratch.ColRange(0, block.Cols)
 			kernel.Mul(scratch, weights, block)
-			kernel.Copy(block, scratch)
+			kernel.Copy(block.RowRange(0, weights.Rows), scratch)
 			return nil
 		})
 }

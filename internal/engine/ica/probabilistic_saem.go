@@ -93,7 +93,7 @@ func newPosteriorChain(m *noisyModel, seed uint64) *posteriorChain {
 // step moves the chain, and returns the update that its new draws ask for.
 func (c *posteriorChain) step(ctx context.Context, m *noisyModel) (emStep, error) {
 	k := m.z.Rows
-	ofNoise, err := matrixFunctions(ctx, m.noise())
+	ofNoise, err := linalg.Functions(ctx, m.noise())
 	if err != nil {
 		return emStep{}, err
 	}
@@ -174,20 +174,4 @@ func perturb(rng *rand.Rand, dst, xi kernel.Mat[float32], stride float64) {
 			out[t] = keep*v + float32(stride*rng.NormFloat64())
 		}
 	}
-}
-
-// matrixFunctions returns the means to apply any function to the eigenvalues of a covariance.
-func matrixFunctions(ctx context.Context, a *mat.Dense) (func(f func(float64) float64) *mat.Dense, error) {
-	eigen, err := linalg.EigenSym(ctx, a)
-	if err != nil {
-		return nil, err
-	}
-	vectors, err := eigen.Leading(ctx, len(eigen.Values))
-	return func(f func(float64) float64) *mat.Dense {
-		scaled := mat.DenseCopyOf(vectors)
-		for i, value := range eigen.Values {
-			kernel.Scale(scaled.RawRowView(i), f(max(0, value)), scaled.RawRowView(i))
-		}
-		return linalg.Product(vectors.T(), scaled)
-	}, err
 }

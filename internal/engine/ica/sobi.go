@@ -16,9 +16,9 @@ import (
 	"github.com/icad-project/icad/internal/fault"
 )
 
-// DefaultLags returns SOBI's lags for data whose longest unbroken stretch has the given length.
-func DefaultLags(samples int) []int {
-	lags := make([]int, max(1, min(100, samples/3)))
+// DefaultLags returns SOBI's lags: 1 to 100, or to a third of the longest unbroken stretch.
+func (d Data) DefaultLags() []int {
+	lags := make([]int, max(1, min(100, newBrokenSeries(d).longest()/3)))
 	for i := range lags {
 		lags[i] = i + 1
 	}
@@ -39,9 +39,9 @@ func amuse(ctx context.Context, data Data, opts Options) (*Result, error) {
 // sobi is the method of Belouchrani, Abed-Meraim, Cardoso and Moulines (1997): the rotation that makes
 // the lagged covariances most nearly diagonal. It separates sources by their spectra, Gaussian or not.
 func sobi(ctx context.Context, data Data, opts Options) (*Result, error) {
-	series := brokenSeries{z: data.Z, edges: slices.Concat([]int{0}, data.Breaks, []int{data.Z.Cols})}
+	series := newBrokenSeries(data)
 	if len(opts.Lags) == 0 {
-		opts.Lags = DefaultLags(series.longest())
+		opts.Lags = data.DefaultLags()
 	}
 	if lag := slices.Max(opts.Lags); lag >= series.longest() {
 		return nil, fault.Invalidf("lags", "no two fitted samples are %d apart: the longest unbroken stretch has %d; use shorter lags", lag, series.longest())
@@ -77,6 +77,10 @@ func onlyEigenvectors(ctx context.Context, stack *jointdiag.Stack, k int) (*mat.
 type brokenSeries struct {
 	z     kernel.Mat[float32]
 	edges []int
+}
+
+func newBrokenSeries(data Data) brokenSeries {
+	return brokenSeries{z: data.Z, edges: slices.Concat([]int{0}, data.Breaks, []int{data.Z.Cols})}
 }
 
 func (s brokenSeries) longest() (length int) {

@@ -65,3 +65,17 @@ func (g Grid) Spectrum(rho []float64) []float64 {
 	}
 	return power
 }
+
+// Memory returns 1 + 2Σ|ρ|, about the number of samples that a centred series takes to forget
+// its past. The sum stops at the given lag, or where the autocorrelations ρ sink into chance.
+func Memory(x []float32, lags int) float64 {
+	memory, chance, quiet := 1.0, 3/math.Sqrt(float64(len(x))), 0
+	for _, rho := range Autocorrelation(x, max(1, min(lags, len(x)/4)))[1:] {
+		if quiet++; math.Abs(rho) > chance {
+			memory, quiet = memory+2*math.Abs(rho), 0
+		} else if quiet > 4 {
+			break
+		}
+	}
+	return memory
+}

@@ -41,17 +41,14 @@ func (s *Spectrum) Floor(ctx context.Context) (Floor, error) {
 	criteria, n := s.Criteria(), len(s.Values)
 	if n < shortestFloor || s.Covariance == nil {
 		k := criteria.MDL().Minimum()
-		flat := isFlat(s.Values[k:], criteria.Samples-float64(k))
+		flat := IsFlat(s.Values[k:], criteria.Samples-float64(k))
 		return Floor{Signals: k, IsNoise: flat, IsWhite: flat}, nil
 	}
 	axes, err := s.axes(ctx, n)
 	if err != nil {
 		return Floor{}, err
 	}
-	sample := func(start, end, samples int) (view.Block, error) {
-		return view.Signals(ctx, view.Product(view.Rows(s.Centred(), view.Spread(s.Samples, samples, 8), 1), rowRange(axes.Filters, start, end)))
-	}
-	smallest, err := sample(n-shortestFloor, n, testedSamples/4)
+	smallest, err := s.sampleSignals(ctx, axes, n-shortestFloor, n, testedSamples/4)
 	if err != nil {
 		return Floor{}, err
 	}
@@ -61,18 +58,42 @@ func (s *Spectrum) Floor(ctx context.Context) (Floor, error) {
 	if dependence > 1.01 {
 		criteria.Samples *= 0.85 // The dependence is only an estimate.
 	}
-	if !isFlat(s.Values[floor.Signals:], criteria.Samples-float64(floor.Signals)) {
+	if !IsFlat(s.Values[floor.Signals:], criteria.Samples-float64(floor.Signals)) {
 		return floor, nil
 	}
-	// A long tail is tested in its middle, since the ends gather what chance made extreme.
-	start := floor.Signals + max(0, n-floor.Signals-testedDirections)/2
-	tail, err := sample(start, min(n, start+testedDirections), testedSamples)
+	tail, err := s.sampleTail(ctx, axes, floor.Signals)
 	if err != nil {
 		return Floor{}, err
 	}
 	floor.IsNoise = isGaussian(tail, float64(tail.Cols)/dependence)
 	floor.IsWhite = floor.IsNoise && isWhite(tail)
 	return floor, nil
+}
+
+// IsGaussianFrom tests whether the directions after the first k are Gaussian, when so many samples are worth one.
+func (s *Spectrum) IsGaussianFrom(ctx context.Context, k int, dependence float64) (bool, error) {
+	n := len(s.Values)
+	if s.Samples <= len(s.Mean) {
+		return true, nil // Whitened wide data show nothing of their distribution.
+	}
+	axes, err := s.axes(ctx, n)
+	if err != nil {
+		return false, err
+	}
+	tail, err := s.sampleTail(ctx, axes, k)
+	return err == nil && isGaussian(tail, float64(tail.Cols)/dependence), err
+}
+
+// sampleSignals returns about so many samples of the directions [start, end).
+func (s *Spectrum) sampleSignals(ctx context.Context, axes Axes, start, end, samples int) (view.Block, error) {
+	return view.Signals(ctx, view.Product(view.Rows(s.Centred(), view.Spread(s.Samples, samples, 8), 1), rowRange(axes.Filters, start, end)))
+}
+
+// sampleTail samples the directions after the first k. A long tail is taken from its middle, since the ends gather what chance made extreme.
+func (s *Spectrum) sampleTail(ctx context.Context, axes Axes, k int) (view.Block, error) {
+	n := len(s.Values)
+	start := k + max(0, n-k-testedDirections)/2
+	return s.sampleSignals(ctx, axes, start, min(n, start+testedDirections), testedSamples)
 }
 
 func autocorrelation(x []float64, lag int, energy float64) float64 {
@@ -101,8 +122,8 @@ func isPlausible(chiSquared, degrees float64) bool {
 	return distuv.ChiSquared{K: degrees}.Survival(chiSquared) > significance
 }
 
-// isFlat is John's test of sphericity, which holds for many dimensions too (Ledoit and Wolf 2002).
-func isFlat(values []float64, samples float64) bool {
+// IsFlat is John's test of sphericity, which holds for many dimensions too (Ledoit and Wolf 2002).
+func IsFlat(values []float64, samples float64) bool {
 	if len(values) < shortestFloor || samples <= 0 {
 		return false
 	}

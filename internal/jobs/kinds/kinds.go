@@ -4,6 +4,7 @@ package kinds
 
 import (
 	"github.com/icad-project/icad/internal/jobs/kind"
+	"github.com/icad-project/icad/internal/jobs/kinds/assess"
 	"github.com/icad-project/icad/internal/jobs/kinds/linear"
 )
 
@@ -11,7 +12,10 @@ import (
 func All() []*kind.Kind {
 	return []*kind.Kind{
 		linear.Whiten(),
+		assess.Order(),
 		linear.ICA(),
+		assess.Reliability(),
+		assess.Sweep(),
 		linear.Apply(nil),
 	}
 }

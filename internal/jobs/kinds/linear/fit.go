@@ -20,7 +20,11 @@ import (
 // Choose decides the number of components, as the components parameter asks.
 func (p *Prepared) Choose(ctx context.Context) (whiten.Choice, error) {
 	r, most := request(p.params), mostComponents(p.params, p.limits)
-	choice, err := p.Spectrum.Choose(ctx, r)
+	choose := p.Spectrum.Choose
+	if r.Rule == whiten.Auto && p.Table.Volume != nil && p.Spectrum.KnownNoise == 0 {
+		choose = p.chooseForVolume
+	}
+	choice, err := choose(ctx, r)
 	if r.Rule != whiten.Auto && choice.Count > most {
 		return choice, overLimit(choice.Count, most)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/icad-project/icad/internal/engine/ica"
+	"github.com/icad-project/icad/internal/engine/jointdiag"
 	"github.com/icad-project/icad/internal/engine/whiten"
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/jobs/kind"
@@ -39,7 +40,7 @@ func request(params param.Values) whiten.Request {
 // mostComponents returns the limit on components for the job's algorithm.
 func mostComponents(params param.Values, limits kind.Limits) int {
 	most := cmp.Or(limits.Components, math.MaxInt)
-	if algorithmIs(params, "jade", "probabilistic") { // The second starts from the first.
+	if algorithmIs(params, "jade") {
 		return min(most, cmp.Or(limits.JADEComponents, most))
 	}
 	return most
@@ -56,8 +57,8 @@ func PlanSpectrum(ctx context.Context, req *kind.Request) (memory int64, err err
 
 // Estimate is what PlanICA foresees.
 type Estimate struct {
-	// Memory is the peak of one fit, in bytes. Signals is the part of it that the whitened signals take.
-	Memory, Signals int64
+	// Memory is the peak of one fit, in bytes. Signals and Solver are the parts of it that the whitened signals and the solver take.
+	Memory, Signals, Solver int64
 	// Components is the most that the fit can have.
 	Components int
 }
@@ -81,7 +82,7 @@ func PlanICA(ctx context.Context, req *kind.Request) (Estimate, error) {
 		return Estimate{}, err
 	}
 	f := in.footprint(req.Limits)
-	return Estimate{Memory: f.spectrum + f.signals + f.solver, Signals: f.signals, Components: f.components}, nil
+	return Estimate{Memory: f.spectrum + f.signals + f.solver, Signals: f.signals, Solver: f.solver, Components: f.components}, nil
 }
 
 // plan refuses what it can of the parameters that lead to a spectrum and a number of components.
@@ -220,6 +221,9 @@ func (in *Input) footprint(limits kind.Limits) footprint {
 	if m >= t {
 		f.spectrum += max(4*m*t, min(8*m*t, whiten.WideDoubleBytes))
 	}
+	if in.Table.Volume != nil {
+		f.spectrum += in.volumeOrderBytes()
+	}
 	if in.params.Has(SubjectComponents.Name) {
 		volumes := int64(slices.MaxFunc(in.Members, func(a, b Member) int { return a.Place.Len() - b.Place.Len() }).Place.Len())
 		f.spectrum += 8 * squares * volumes * volumes
@@ -230,10 +234,12 @@ func (in *Input) footprint(limits kind.Limits) footprint {
 		f.spectrum += int64(in.Table.Samples) * m * 3 / 4 // The filters' saved states.
 	}
 	f.solver = 8 * 64 * k * k
-	if algorithmIs(p, "jade", "probabilistic") {
-		f.solver += 4 * k * k * k * (k + 1)
+	if algorithmIs(p, "jade") {
+		f.solver += jointdiag.StackBytes(f.components, f.components*(f.components+1)/2)
+	} else if algorithmIs(p, "probabilistic") {
+		f.solver += 8 * k * t // The corrected signals, and each sample's mode or draw.
 	} else if algorithmIs(p, "sobi") {
-		f.solver += 32 * k * k * int64(max(100, len(param.Get[[]int](p, "lags"))))
+		f.solver += jointdiag.StackBytes(f.components, max(100, len(param.Get[[]int](p, "lags"))))
 	}
 	fits := limits.Memory == 0 || f.spectrum+f.solver+4*m*t <= limits.Memory
 	f.retains, f.signals = fits && m < t && (2*k > m || filters || in.Spatial()), 4*k*t
