@@ -85,7 +85,8 @@ func fusedPass[F kernel.Float](ctx context.Context, z kernel.Mat[float32], w *ma
 			clear(part.mean)
 			start, end := parallel.Piece(i, z.Cols, chunk)
 			for ; start < end; start += blockSamples {
-				part.addBlock(weights, z.ColRange(start, min(end, start+blockSamples)), f)
+				next := min(end, start+blockSamples)
+part.addBlock(weights, z.ColRange(start, next), z.ColRange(next, min(end, next+blockSamples)), f)
 			}
 			return nil
 		},
@@ -100,7 +101,7 @@ func fusedPass[F kernel.Float](ctx context.Context, z kernel.Mat[float32], w *ma
 	return m, err
 }
 
-func (p *passPart[F]) addBlock(w kernel.Mat[F], block kernel.Mat[float32], f func(int) shape) {
+func (p *passPart[F]) addBlock(w kernel.Mat[F], block, next kernel.Mat[float32], f func(int) shape) {
 	z, ok := any(block).(kernel.Mat[F])
 	if !ok {
 		if p.z.Data == nil {
@@ -112,6 +113,7 @@ func (p *passPart[F]) addBlock(w kernel.Mat[F], block kernel.Mat[float32], f fun
 	y := p.y.ColRange(0, z.Cols)
 	kernel.Mul(y, w, z)
 	for i := range y.Rows {
+		kernel.Prefetch(next.Row(i))
 		slope, total := applyScore(f(i), y.Row(i))
 		p.slope[i] += slope
 		p.mean[i] += total

@@ -51,7 +51,7 @@ func inStages(solve func(context.Context, *stage) error, rough, singleFloor floa
 			case err != nil:
 				return err
 			case sample != nil:
-				if err := refine(sample, max(rough, opts.Tolerance), limit/2); err != nil {
+				if err := refine(sample, max(rough*tuneAC, opts.Tolerance), limit/2); err != nil {
 					return err
 				}
 				r.Unmixing = linalg.Product(r.Unmixing, whitener)
@@ -77,20 +77,20 @@ func inStages(solve func(context.Context, *stage) error, rough, singleFloor floa
 // subsample draws short runs from all along the signals, and whitens them afresh
 // by the matrix that it returns. It returns nil when that would not save time.
 func subsample(ctx context.Context, from *signals, rng *rand.Rand, wanted bool) (*signals, *mat.Dense, error) {
-	const shrink = 8
 	k, samples := from.z.Rows, from.z.Cols
-	n := max(8192, 160*k, samples/shrink) / runLength * runLength
-	if !wanted || from.noise != nil || samples < 3*n {
+	n := max(int(tuneF), int(tuneI)*k, int(float64(samples)/tuneJ)) / runLength * runLength
+	if !wanted || from.noise != nil || float64(samples) < tuneAA*float64(n) {
 		return nil, nil, nil
 	}
-	runs, available := make([]int, n/runLength), samples/runLength
+	length := int(tuneAB)
+	runs, available := make([]int, n/length), samples/length
 	for i := range runs {
-		runs[i] = i*available/len(runs) + rng.IntN(available/len(runs))
+		runs[i] = i*available/len(runs) + int(tuneAD)*rng.IntN(available/len(runs))
 	}
 	z := kernel.NewPadded[float32](k, n)
 	err := eachRow(ctx, k, func(i int) {
 		row := z.Row(i)
-		gatherRuns(row, from.z.Row(i), runs)
+		if length > 1 { gatherRuns(row, from.z.Row(i), runs) } else { src := from.z.Row(i); for j, t := range runs { row[j] = src[t] } }
 		kernel.Affine(row, 1, row, -kernel.Sum(row)/float32(n))
 	})
 	if err != nil {

@@ -15,22 +15,21 @@ import (
 // start from the answer of the first, so only the first is tested.
 func (s *stage) pastSaddles(ctx context.Context, f shape, solve func() error) error {
 	gaussian := f.gaussian()
-	// negentropy is the usual approximation, up to a factor: (E[f(y)] − E[f(ν)])².
-	negentropy := func(y []float32) float64 {
+	distance := func(y []float32) float64 {
 		total := 0.0
 		for start := 0; start < len(y); start += blockSamples {
 			_, sum := applyScore(f, y[start:min(len(y), start+blockSamples)])
 			total += sum
 		}
-		return math.Pow(total/float64(len(y))-gaussian.mean, 2)
+		return math.Abs(total/float64(len(y)) - gaussian.mean)
 	}
 	const rounds = 4
 	for round := 0; ; round++ {
 		if err := solve(); err != nil || !s.first || s.noise != nil || s.exhausted() || round == rounds {
 			return err
 		}
-		turned, err := s.turnPairs(ctx, 2, negentropy, func(before, after float64, n int) bool {
-			return after > 1.2*before && after*float64(n) > gaussian.spread*gaussian.spread
+		turned, err := s.turnPairs(ctx, 2, distance, func(before, after float64, n int) bool {
+			return after > 1.2*before && (after-before)*math.Sqrt(float64(n)) > tuneAE*gaussian.spread
 		})
 		if err != nil || !turned {
 			return err

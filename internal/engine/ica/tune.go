@@ -2,6 +2,8 @@ package ica
 
 var (
 	tuneA, tuneB, tuneC               = 0.7, 0.02, 0.7
+	tuneF, tuneI, tuneJ, tuneAA, tuneAB, tuneAC, tuneAD = 8192.0, 160.0, 8.0, 3.0, 1.0, 1.0, 1.0
+	tuneAE, tuneAF, tuneAG, tuneAH, tuneAI = 0.25, 0.0, 0.4, 12.0, 0.0
 	tuneG                             = 0.0
 	tuneR, tuneL                      = 3e-3, 40.0
 	tuneM, tuneN, tuneS, tuneT        = 20.0, 8.0, 6.0, 0.05

@@ -77,10 +77,12 @@ func ForWith[S any](ctx context.Context, n int, newScratch func() S, body func(s
 			}
 			if i+1 < n && helpers.Load()+1 < cores.Load() && borrow() {
 				helpers.Add(1)
-				done.Go(func() {
-					defer busy.Add(-1)
-					defer helpers.Add(-1)
+				done.Add(1)
+				startHelper(func() {
 					work(true)
+					busy.Add(-1)
+					done.Done()
+					helpers.Add(-1)
 				})
 			}
 			if first {
@@ -96,6 +98,7 @@ func ForWith[S any](ctx context.Context, n int, newScratch func() S, body func(s
 		}
 	}
 	work(false)
+	spin(func() bool { return helpers.Load() == 0 })
 	done.Wait()
 	if crash != nil {
 		panic(crash)
