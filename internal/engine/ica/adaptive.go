@@ -11,23 +11,27 @@ import (
 	"github.com/icad-project/icad/internal/engine/parallel"
 )
 
+// enoughSamples fix a density's few parameters as well as any more would.
+const enoughSamples = 1 << 16
+
 // adaptive maximises the likelihood while it learns each source's density. That removes
 // the two costs of the usual methods: a fixed nonlinearity, and the sampling error
 // of whitening, which an orthogonal matrix cannot undo.
 //
-// It starts from orthogonal Picard, takes turns at fitting the scores and descending,
+// It starts from FastICA, takes turns at fitting the scores and descending,
 // and then freezes the scores, so that it ends at a minimum of one true loss.
 func adaptive(ctx context.Context, s *stage) error {
 	if s.first {
-		if err := s.roughly(func(rough *stage) error { return startAdaptive(ctx, rough) }); err != nil {
+		if err := startAdaptive(ctx, s); err != nil {
 			return err
 		}
 	}
 	linalg.UnitRows(s.Unmixing)
 	k := s.components()
-	model := &learned{scores: make([]fittedScore, k)}
-	d := &descent{stage: s, objective: model, memory: int(tuneM)}
-	for range int(tuneN) {
+	model := &learned{scores: make([]*kernel.Spline, k)}
+	d := &descent{stage: s, objective: model, memory: 20}
+	const mostFits, stepsPerFit = 8, 4
+	for range mostFits {
 		if err := model.fit(ctx, s.signals, s.Unmixing); err != nil {
 			return err
 		}
@@ -35,11 +39,11 @@ func adaptive(ctx context.Context, s *stage) error {
 			return err
 		}
 		before := d.at.loss
-		if err := d.proceed(ctx, int(tuneS)); err != nil {
+		if err := d.proceed(ctx, stepsPerFit); err != nil {
 			return err
 		}
-		// Chance alone moves the log-likelihood of k² parameters by about k²/2.
-		if (before-d.at.loss)*s.samples() < tuneT*float64(k*k) || s.exhausted() {
+		// Chance alone moves the log-likelihood of k² parameters by k²/2, so a sixth of that is nothing.
+		if (before-d.at.loss)*min(s.samples(), enoughSamples) < 0.08*float64(k*k) || s.exhausted() {
 			break
 		}
 	}
@@ -52,32 +56,37 @@ func adaptive(ctx context.Context, s *stage) error {
 // startAdaptive finds a rotation that is near the answer. Sources that ln cosh takes
 // for Gaussian stay mixed at first, so pairs are then turned to lower their entropy.
 func startAdaptive(ctx context.Context, s *stage) error {
-	if err := orthogonalPicard(ctx, s, true); err != nil {
+	if err := startByFastICA(ctx, s); err != nil {
 		return err
 	}
-	for range int(tuneP) {
-		turned, err := s.turnPairs(ctx, int(tuneQ), negativeEntropy, func(before, after float64, samples int) bool {
-			return (after-before)*float64(samples) > tuneE
-		})
-		if err != nil || !turned {
-			return err
-		}
+	// On very heavy tails FastICA's steps are short even far from the answer, and Picard's are not.
+	err := s.roughly(2e-3, func(rough *stage) error {
+		contrast := newRotation(shape{family: logCosh}, s.components(), 1, true)
+		return (&descent{stage: rough, objective: contrast, memory: picardMemory}).minimise(ctx)
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	const angles, beyondChance = 4, 8 // The second is a gain in log-likelihood.
+	_, err = s.turnPairs(ctx, angles, negativeEntropy, func(before, after float64, samples int) bool {
+		return (after-before)*float64(samples) > beyondChance
+	})
+	return err
 }
 
 // learned is minus the mean log-likelihood under fitted densities, on matrices with
 // unit rows. Fixing the scale keeps each density on the range where it was fitted.
-type learned struct{ scores []fittedScore }
+type learned struct{ scores []*kernel.Spline }
 
 // fit learns the score of each component of wz.
 func (l *learned) fit(ctx context.Context, s *signals, w *mat.Dense) error {
-	const enoughSamples = 1 << 16
 	weights, k := toSingle(w), s.components()
-	rows := max(1, min(6, k/4))
-	return parallel.For(ctx, parallel.Pieces(k, rows), func(piece int) error {
+	rows := max(1, min(4, k/4))
+	scratch := func() kernel.Mat[float32] { return kernel.NewPadded[float32](rows, min(s.z.Cols, enoughSamples)) }
+	return parallel.ForWith(ctx, parallel.Pieces(k, rows), scratch, func(y kernel.Mat[float32], piece int) error {
 		first, last := parallel.Piece(piece, k, rows)
-		y := project(weights.RowRange(first, last), s.z, enoughSamples)
+		y = y.RowRange(0, last-first)
+		project(y, weights.RowRange(first, last), s.z)
 		for i := range y.Rows {
 			l.scores[first+i] = fitScore(y.Row(i))
 		}
@@ -85,7 +94,7 @@ func (l *learned) fit(ctx context.Context, s *signals, w *mat.Dense) error {
 	})
 }
 
-func (l *learned) shape(i int) shape { return shape{family: fitted, spline: l.scores[i].spline} }
+func (l *learned) shape(i int) shape { return shape{family: fitted, spline: l.scores[i]} }
 func (l *learned) adapt(*point) bool { return false }
 
 func (l *learned) move(w, step *mat.Dense) *mat.Dense {

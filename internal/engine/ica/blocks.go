@@ -58,33 +58,21 @@ func multiplyInPlace(ctx context.Context, w *mat.Dense, z kernel.Mat[float32]) e
 		})
 }
 
-// project returns wz for at most about the given number of samples, in blocks spread evenly.
-func project(w, z kernel.Mat[float32], most int) kernel.Mat[float32] {
-	if z.Cols <= most {
-		y := kernel.NewPadded[float32](w.Rows, z.Cols)
-		kernel.Mul(y, w, z)
-		return y
+// project fills y with wz. If y is shorter than z it takes short runs, spread evenly.
+func project(y, w, z kernel.Mat[float32]) {
+	length := 64
+	if y.Cols == z.Cols {
+		length = z.Cols
 	}
-	const length = 64
-	blocks := most / length
-	y := kernel.NewPadded[float32](w.Rows, blocks*length)
-	for b := range blocks {
-		start := b * (z.Cols / length) / blocks * length
-		kernel.Mul(y.ColRange(b*length, (b+1)*length), w, z.ColRange(start, start+length))
+	runs := parallel.Pieces(y.Cols, length)
+	for run := range runs {
+		first, last := parallel.Piece(run, y.Cols, length)
+		start := run * (z.Cols / length) / runs * length
+		kernel.Mul(y.ColRange(first, last), w, z.ColRange(start, start+last-first))
 	}
-	return y
 }
 
 // sampleCovariance measures E[zzᵀ], for a part of the data that is not exactly white.
 func (s *signals) sampleCovariance(ctx context.Context) (*mat.Dense, error) {
 	return meanGram(ctx, s.z, s.z.Rows, func(_, block kernel.Mat[float32]) kernel.Mat[float32] { return block })
-}
-
-// Samples are drawn in runs of one cache line.
-const runLength = 16
-
-func gatherRuns(dst, src []float32, runs []int) {
-	for i, run := range runs {
-		*(*[runLength]float32)(dst[i*runLength:]) = [runLength]float32(src[run*runLength:])
-	}
 }

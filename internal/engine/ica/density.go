@@ -2,192 +2,133 @@ package ica
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/mat"
+	"slices"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
-	"github.com/icad-project/icad/internal/engine/linalg"
 )
 
-// fittedScore is a component's −ln p, as a cubic spline.
-type fittedScore struct{ spline *kernel.Spline }
-
-// fitScore learns ψ = −p′/p by score matching (Cox 1985; Hyvärinen 2005): the ψ that is
-// nearest to the truth in mean square minimises E[ψ²] − 2E[ψ′], which needs no density.
-// For a spline that is a small linear system. It is solved under several roughness
-// penalties, and the answers are weighed by their estimated error on fresh samples.
-func fitScore(y []float32) fittedScore {
-	bins, samples := histogram(y), float64(len(y))
-	basis := newScoreBasis(placeKnots(bins, samples))
-	n := basis.size()
-	values, slopes := basis.at(bins)
-	gram, target := kernel.New[float64](n, n), make([]float64, n)
-	kernel.MulTAdd(gram, values, values)
-	roots := make([]float64, len(bins))
-	for b := range bins {
-		roots[b] = math.Sqrt(bins[b].share)
-	}
-	for a := range n {
-		target[a] = kernel.Dot(slopes.Row(a), roots)
-	}
-	roughness := basis.roughness()
-	var candidates [][]float64
+// fitScore learns ψ = −p′/p, and returns its integral −ln p. The ψ that is nearest to the
+// truth in mean square minimises E[ψ²] − 2E[ψ′], which needs no density (Cox 1985). For a
+// spline that is a small linear system. It is solved under several roughness penalties,
+// and the answers are weighed by their estimated error on fresh samples.
+func fitScore(y []float32) *kernel.Spline {
+	bins, bulk := histogram(y)
+	samples, finest := float64(len(y)), bulk/50
+	basis := scoreBasis{placeKnots(bins, samples, finest)}
+	matching := newMatching(basis, bins, finest/2)
+	effective := samples / dependence(y)
+	noise := matching.noise(matching.solve(1 / effective).c)
+	var fits []scoreFit
 	var risks []float64
-	score, influence, noise := kernel.New[float64](1, len(bins)), kernel.New[float64](n, len(bins)), kernel.New[float64](n, n)
-	for weight := tuneW; weight < 1e7; weight *= 6 {
-		system := kernel.ToDense(gram)
-		kernel.Axpy(linalg.Cells(system), weight/samples, roughness.Data)
-		inverse, ok := invertPositive(system)
-		if !ok {
-			continue
-		}
-		c := kernel.New[float64](1, n)
-		kernel.Mul(c, kernel.Wrap(target, 1, n), kernel.FromDense(inverse))
-		// Each sample's pull on the fit is f′ − ψf. Its covariance gives the optimism (Takeuchi 1976).
-		kernel.Mul(score, c, values)
-		fit := kernel.Dot(score.Data, score.Data) - 2*kernel.Dot(c.Data, target)
-		for b, root := range roots {
-			score.Data[b] /= root
-		}
-		for a := range n {
-			kernel.Times(influence.Row(a), values.Row(a), score.Data)
-			kernel.Sub(influence.Row(a), slopes.Row(a), influence.Row(a))
-		}
-		noise.Clear()
-		kernel.MulTAdd(noise, influence, influence)
-		optimism := 2 * kernel.Dot(linalg.Cells(inverse), noise.Data) / samples
-		candidates, risks = append(candidates, c.Data), append(risks, fit+tuneO*optimism)
+	for weight := 0.3; weight < 1e6; weight *= 8 {
+		fit := matching.solve(weight / effective)
+		// A fit does better on its own samples than on others, by twice this trace (Takeuchi 1976).
+		// It counts three times, because the unmixing matrix is fitted to those samples too.
+		optimism := 3 * kernel.Dot(fit.inverse.Data, noise.Data) / effective
+		fits, risks = append(fits, fit), append(risks, fit.objective+optimism)
 	}
-	best := math.Inf(1)
-	for _, risk := range risks {
-		best = min(best, risk)
-	}
-	mixed, total := make([]float64, n), 0.0
-	for i, c := range candidates {
-		weight := math.Exp((best - risks[i]) * samples / (tuneV * math.Abs(best)))
-		kernel.Axpy(mixed, weight, c)
+	best, blend, total := slices.Min(risks), make([]float64, basis.size()), 0.0
+	for i, fit := range fits {
+		weight := math.Exp((best - risks[i]) * effective / (10 * max(1, -best)))
+		kernel.Axpy(blend, weight, fit.c)
 		total += weight
 	}
-	kernel.Scale(mixed, 1/total, mixed)
-	return fittedScore{basis.spline(mixed)}
+	kernel.Scale(blend, 1/total, blend)
+	return basis.spline(blend)
 }
 
-func invertPositive(a *mat.Dense) (*mat.Dense, bool) {
-	n, _ := a.Dims()
-	for p := range n {
-		pivot := a.RawRowView(p)
-		d := pivot[p]
-		if !(d > 0) {
-			return nil, false
-		}
+// dependence is about how many neighbouring samples of a unit-variance series are worth
+// one independent one: 1 + 2Σρ². Few lags count, since a periodic source's density is
+// known well however long its correlation lasts.
+func dependence(y []float32) float64 {
+	const lags = 5
+	sum := 1.0
+	for lag := 1; lag <= min(lags, len(y)); lag++ {
+		r := float64(kernel.Dot(y[lag:], y[:len(y)-lag])) / float64(len(y))
+		sum += 2 * r * r
+	}
+	return sum
+}
+
+// matching is the least-squares problem of one component.
+type matching struct {
+	// roots are those of the bins' shares. values and slopes hold the basis f and f′ at each bin, times them.
+	roots          []float64
+	values, slopes kernel.Mat[float64]
+	// gram is E[ffᵀ] and target is E[f′].
+	gram, roughness kernel.Mat[float64]
+	target          []float64
+}
+
+func newMatching(basis scoreBasis, bins []bin, blur float64) *matching {
+	n := basis.size()
+	m := &matching{gram: kernel.New[float64](n, n), roughness: basis.roughness(), target: make([]float64, n), roots: make([]float64, len(bins))}
+	for b := range bins {
+		m.roots[b] = math.Sqrt(bins[b].share)
+	}
+	m.values, m.slopes = basis.at(bins)
+	// To first order this blurs the samples, so that ψ′ stays below 1/blur² at a repeated value.
+	kernel.MulTAdd(m.gram, m.slopes, m.slopes)
+	kernel.Scale(m.gram.Data, blur*blur, m.gram.Data)
+	kernel.MulTAdd(m.gram, m.values, m.values)
+	for a := range n {
+		m.target[a] = kernel.Dot(m.slopes.Row(a), m.roots)
+	}
+	return m
+}
+
+type scoreFit struct {
+	c []float64
+	// inverse is that of the penalised system, and objective is E[ψ²] − 2E[ψ′].
+	inverse   kernel.Mat[float64]
+	objective float64
+}
+
+func (m *matching) solve(penalty float64) scoreFit {
+	n := len(m.target)
+	fit := scoreFit{c: make([]float64, n), inverse: kernel.New[float64](n, n)}
+	kernel.Copy(fit.inverse, m.gram)
+	kernel.Axpy(fit.inverse.Data, penalty, m.roughness.Data)
+	invertPositive(fit.inverse)
+	for a := range n {
+		fit.c[a] = kernel.Dot(fit.inverse.Row(a), m.target)
+	}
+	for a, c := range fit.c {
+		fit.objective += c * (kernel.Dot(m.gram.Row(a), fit.c) - 2*m.target[a])
+	}
+	return fit
+}
+
+// noise returns the covariance of f′ − ψf, each sample's pull on the fit, for the score with coefficients c.
+func (m *matching) noise(c []float64) kernel.Mat[float64] {
+	n, bins := len(c), len(m.roots)
+	score, pull, covariance := kernel.New[float64](1, bins), kernel.New[float64](n, bins), kernel.New[float64](n, n)
+	kernel.Mul(score, kernel.Wrap(c, 1, n), m.values)
+	for b, root := range m.roots {
+		score.Data[b] /= root
+	}
+	for a := range n {
+		kernel.Times(pull.Row(a), m.values.Row(a), score.Data)
+		kernel.Sub(pull.Row(a), m.slopes.Row(a), pull.Row(a))
+	}
+	kernel.MulTAdd(covariance, pull, pull)
+	return covariance
+}
+
+// invertPositive inverts a small positive definite matrix in place, by Gauss-Jordan
+// elimination. A tiny ridge covers a component that takes one value only.
+func invertPositive(a kernel.Mat[float64]) {
+	for p := range a.Rows {
+		pivot := a.Row(p)
+		divisor := max(0, pivot[p]) + 1e-12
 		pivot[p] = 1
-		kernel.Scale(pivot, 1/d, pivot)
-		for i := range n {
-			if row := a.RawRowView(i); i != p {
+		kernel.Scale(pivot, 1/divisor, pivot)
+		for i := range a.Rows {
+			if row := a.Row(i); i != p {
 				factor := row[p]
 				row[p] = 0
 				kernel.Axpy(row, -factor, pivot)
 			}
 		}
 	}
-	return a, true
-}
-
-// placeKnots follows the quantiles, closer together towards both ends, where a bounded
-// density has its edges. A share of even spacing covers the gaps between modes.
-func placeKnots(bins []bin, samples float64) []float64 {
-	count := max(5, min(kernel.SplinePieces-1, int(tuneK*math.Cbrt(samples))))
-	outermost := min(0.1, max(tuneX, tuneY/samples))
-	shares := make([]float64, count)
-	for i := range shares {
-		u := float64(i) / float64(count-1)
-		shares[i] = outermost + (1-2*outermost)*(tuneU*u+(1-tuneU)*(1-math.Cos(math.Pi*u))/2)
-	}
-	knots := quantiles(bins, shares)
-	low, high := knots[0], knots[count-1]
-	for i := range knots {
-		knots[i] += tuneZ * (low + (high-low)*float64(i)/float64(count-1) - knots[i])
-	}
-	// Repeated values give repeated quantiles, which are spread apart about their middle.
-	const closest = 0.02
-	rising, falling := append([]float64{}, knots...), append([]float64{}, knots...)
-	for i := 1; i < count; i++ {
-		rising[i] = max(rising[i], rising[i-1]+2*closest)
-		falling[count-1-i] = min(falling[count-1-i], falling[count-i]-2*closest)
-	}
-	for i := range knots {
-		knots[i] = (rising[i] + falling[i]) / 2
-	}
-	return knots
-}
-
-// scoreBasis spans the quadratic splines that are straight beyond the outer knots.
-// Coefficient 0 is ψ at the first knot, and coefficient 1+j is ψ′ at knot j.
-type scoreBasis struct{ knots []float64 }
-
-func newScoreBasis(knots []float64) scoreBasis { return scoreBasis{knots} }
-
-func (s scoreBasis) size() int { return len(s.knots) + 1 }
-
-// at returns each basis function and its derivative at each bin, times the root of the bin's share.
-func (s scoreBasis) at(bins []bin) (values, slopes kernel.Mat[float64]) {
-	n := s.size()
-	values, slopes = kernel.New[float64](n, len(bins)), kernel.New[float64](n, len(bins))
-	atKnot, j := make([]float64, n), 0
-	atKnot[0] = 1
-	for b, bin := range bins {
-		for ; j+1 < len(s.knots) && bin.at > s.knots[j+1]; j++ {
-			half := (s.knots[j+1] - s.knots[j]) / 2
-			atKnot[1+j] += half
-			atKnot[2+j] += half
-		}
-		root, t := math.Sqrt(bin.share), bin.at-s.knots[j]
-		for a, v := range atKnot[:2+j] {
-			values.Data[a*len(bins)+b] = root * v
-		}
-		along := 0.0
-		if t > 0 && j+1 < len(s.knots) {
-			along = t / (s.knots[j+1] - s.knots[j])
-			values.Row(2 + j)[b], slopes.Row(2 + j)[b] = root*t*along/2, root*along
-		}
-		values.Row(1 + j)[b] += root * t * (1 - along/2)
-		slopes.Row(1 + j)[b] = root * (1 - along)
-	}
-	return values, slopes
-}
-
-// roughness penalises changes of ψ′, so that the smoothest answer is a Gaussian's straight line.
-func (s scoreBasis) roughness() kernel.Mat[float64] {
-	r := kernel.New[float64](s.size(), s.size())
-	for j := range len(s.knots) - 1 {
-		weight := math.Pow(s.knots[j+1]-s.knots[j], tuneD)
-		r.Row(1 + j)[1+j] += weight
-		r.Row(2 + j)[2+j] += weight
-		r.Row(1 + j)[2+j] -= weight
-		r.Row(2 + j)[1+j] -= weight
-	}
-	return r
-}
-
-// spline integrates the score with the given coefficients.
-func (s scoreBasis) spline(c []float64) *kernel.Spline {
-	piece := kernel.Cubic{Origin: s.knots[0], First: c[0], Second: c[1]}
-	pieces := []kernel.Cubic{piece}
-	for j := range len(s.knots) - 1 {
-		h := s.knots[j+1] - s.knots[j]
-		piece.Third = (c[2+j] - c[1+j]) / h
-		pieces = append(pieces, piece)
-		piece = kernel.Cubic{
-			Origin: s.knots[j+1], Second: c[2+j],
-			First: piece.First + h*(piece.Second+c[2+j])/2,
-			Value: piece.Value + h*(piece.First+h*(piece.Second+h*piece.Third/3)/2),
-		}
-	}
-	pieces = append(pieces, piece)
-	// The constant is free. With zero in the middle, the bulk's terms are small and sum exactly.
-	middle := pieces[len(pieces)/2].Value
-	for i := range pieces {
-		pieces[i].Value -= middle
-	}
-	return kernel.NewSpline(s.knots, pieces)
 }

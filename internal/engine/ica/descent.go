@@ -163,7 +163,7 @@ func (d *descent) direction() []float64 {
 		kernel.Axpy(q, -alpha[i], d.changes[i])
 	}
 	d.at.precondition(q)
-	if last := len(d.steps) - 1; last >= 0 && (tuneG > 0 || d.memory == 0) {
+	if last := len(d.steps) - 1; last >= 0 && d.memory == 0 {
 		scaled := slices.Clone(d.changes[last])
 		d.at.precondition(scaled)
 		kernel.Scale(q, kernel.Dot(d.steps[last], d.changes[last])/kernel.Dot(scaled, d.changes[last]), q)

@@ -15,11 +15,17 @@ import (
 // this is his method of Gaussian moments.
 func fastICA(ctx context.Context, s *stage) error {
 	s.Unmixing = linalg.Polar(s.Unmixing)
-	return s.pastSaddles(ctx, named(s.Nonlinearity), func() error { return fixedPoint(ctx, s) })
+	g := named(s.Nonlinearity)
+	return s.pastSaddles(ctx, g, func() error { return fixedPoint(ctx, s, g) })
 }
 
-func fixedPoint(ctx context.Context, s *stage) error {
-	g := named(s.Nonlinearity)
+// startByFastICA gives a likelihood method its start. From a random rotation, where every
+// component is nearly Gaussian and of uncertain sign, nothing gets away faster.
+func startByFastICA(ctx context.Context, s *stage) error {
+	return s.roughly(1e-2, func(rough *stage) error { return fixedPoint(ctx, rough, shape{family: logCosh}) })
+}
+
+func fixedPoint(ctx context.Context, s *stage, g shape) error {
 	if g.family == logCosh {
 		g.family = logCoshScore
 	}
@@ -134,12 +140,12 @@ func (p *pacer) adjust(turn *mat.Dense, residual float64) *mat.Dense {
 			p.damping = min(7, 1.5*p.damping+0.5)
 		}
 	}
-	if !(agreement > tuneA && shrinkage > 0.5 && residual < tuneB && kernel.Dot(plain, p.taken) > 0) {
+	if !(agreement > 0.5 && shrinkage > 0.5 && residual < 0.1 && kernel.Dot(plain, p.taken) > 0) {
 		copy(p.taken, plain)
 		return turn
 	}
 	// The iteration is creeping one way, so it is given momentum (Polyak 1964).
-	kernel.Scale(p.taken, tuneC, p.taken)
+	kernel.Scale(p.taken, 0.7, p.taken)
 	turn = linalg.Product(linalg.Exp(mat.NewDense(k, k, p.taken)), turn)
 	kernel.Axpy(p.taken, 1, plain)
 	return turn

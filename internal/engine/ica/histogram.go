@@ -5,35 +5,38 @@ import (
 	"slices"
 )
 
-const histogramBins = 512
-
 // bin is the share of the samples that fell in it, and their mean.
 type bin struct{ share, at float64 }
 
-// histogram summarises a component by its occupied bins, in rising order. Bins widen away
-// from the median, so they resolve the bulk however far the tails reach.
-func histogram(y []float32) []bin {
+// histogram summarises a unit-variance component by its occupied bins, in rising order, and
+// the width of its bulk. Bins widen with the logarithm of the distance from the median,
+// read off a float's bits, so they resolve the bulk however far the tails reach.
+func histogram(y []float32) (occupied []bin, bulk float64) {
 	var probe [127]float32
 	for i := range probe {
 		probe[i] = y[(2*i+1)*len(y)/(2*len(probe))]
 	}
 	slices.Sort(probe[:])
-	centre, width := probe[63], max(probe[111]-probe[15], 0.05)
-	var bins [histogramBins + 1]struct{ count, sum float32 }
+	centre, width := probe[63], max(probe[111]-probe[15], 0.1) // A source that is mostly one value has no width.
+	const octaveBits, octaves = 6, 16
+	const side = octaves << octaveBits
+	var bins [2 * side]struct{ count, sum float32 }
+	offset := width / 4
 	for _, v := range y {
 		d := v - centre
 		size := math.Float32frombits(math.Float32bits(d) &^ (1 << 31))
-		b := &bins[min(histogramBins, uint(int(histogramBins/2*d/(size+width)+histogramBins/2)))]
+		step := min(side-1, (math.Float32bits(size+offset)-math.Float32bits(offset))>>(23-octaveBits))
+		b := &bins[(side+(step^uint32(int32(math.Float32bits(d))>>31)))%(2*side)]
 		b.count++
 		b.sum += d
 	}
-	occupied := make([]bin, 0, len(bins))
-	for _, b := range bins {
+	occupied = make([]bin, 0, 512)
+	for _, b := range &bins {
 		if b.count > 0 {
 			occupied = append(occupied, bin{float64(b.count) / float64(len(y)), float64(centre + b.sum/b.count)})
 		}
 	}
-	return occupied
+	return occupied, float64(width)
 }
 
 // quantiles returns the values below which the given rising shares of a histogram lie.
@@ -60,7 +63,7 @@ func negativeEntropy(y []float32) (sum float64) {
 		counts[1+max(0, min(bins-1, int(v*(bins/(2*reach))+bins/2)))]++
 	}
 	// Each round of smoothing adds half a squared bin to the kernel's variance.
-	for range int(tuneH * math.Pow(float64(len(y)), -0.4)) {
+	for range int(200 * math.Pow(float64(len(y)), -0.4)) {
 		previous := counts[0]
 		for i := 1; i <= bins; i++ {
 			previous, counts[i] = counts[i], (previous+2*counts[i]+counts[i+1])/4

@@ -81,9 +81,9 @@ type Algorithm struct {
 
 // Algorithms lists the solvers, the default first.
 var Algorithms = []Algorithm{
-	{Name: "adaptive", MaxIterations: 1000, Tolerance: 1e-5, solve: inStages(adaptive, 2e-3, 1e-6)},
+	{Name: "adaptive", MaxIterations: 1000, Tolerance: 1e-4, solve: inStages(adaptive, 2e-3, 1e-6)},
 	{Name: "picard", MaxIterations: 1000, Tolerance: 1e-5, solve: inStages(picard, 2e-3, 1e-6)},
-	{Name: "fastica", MaxIterations: 1000, Tolerance: 1e-6, solve: inStages(fastICA, 1e-3, 1e-10)},
+	{Name: "fastica", MaxIterations: 1000, Tolerance: 1e-6, solve: inStages(fastICA, 3e-3, 1e-10)},
 	{Name: "infomax", MaxIterations: 1000, Tolerance: 1e-5, solve: inStages(infomax, 2e-3, 1e-6)},
 	{Name: "orthogonal_gradient", MaxIterations: 5000, Tolerance: 1e-5, solve: inStages(orthogonalGradient, 2e-3, 1e-6)},
 	{Name: "gaussian_moments", MaxIterations: 1000, Tolerance: 1e-6, solve: inStages(fastICA, 1e-3, 1e-10)},

@@ -21,7 +21,7 @@ func infomax(ctx context.Context, s *stage) error {
 	}
 	model := &likelihood{newSigns(s.components(), weight, s.Extended)}
 	if s.first {
-		if err := s.roughly(func(rough *stage) error { return learnByBatches(ctx, rough, model) }); err != nil {
+		if err := s.roughly(2e-3, func(rough *stage) error { return learnByBatches(ctx, rough, model) }); err != nil {
 			return err
 		}
 	}
@@ -31,22 +31,20 @@ func infomax(ctx context.Context, s *stage) error {
 // learnByBatches takes W ← W + ε(I − E[ψ(y)yᵀ])W on shuffled batches. After each
 // epoch the rate ε grows if the loss fell; if it rose, the epoch is undone and ε halves.
 func learnByBatches(ctx context.Context, s *stage, model *likelihood) error {
-	k, runs := s.components(), s.z.Cols/runLength
-	batchRuns := min(runs, max(16, k/2))
-	if batchRuns == 0 {
-		return nil
-	}
-	batch := &signals{z: kernel.NewPadded[float32](k, batchRuns*runLength)}
+	k, samples := s.components(), s.z.Cols
+	size, shuffled, batch := min(samples, max(256, 4*k)), kernel.NewPadded[float32](k, samples), &signals{}
 	d := &descent{stage: s, objective: model}
 	if err := d.begin(ctx); err != nil {
 		return err
 	}
 	for rate := 0.2; rate > 0.03 && !s.Converged && !s.exhausted(); {
 		w := s.Unmixing
-		for order := s.rng.Perm(runs); len(order) >= batchRuns; order = order[batchRuns:] {
-			for i := range k {
-				gatherRuns(batch.z.Row(i), s.z.Row(i), order[:batchRuns])
-			}
+		order := s.rng.Perm(samples)
+		if err := eachRow(ctx, k, func(i int) { gather(shuffled.Row(i), s.z.Row(i), order) }); err != nil {
+			return err
+		}
+		for start := 0; start+size <= samples; start += size {
+			batch.z = shuffled.ColRange(start, start+size)
 			m, err := batch.pass(ctx, w, model.shape)
 			if err != nil {
 				return err
@@ -58,7 +56,7 @@ func learnByBatches(ctx context.Context, s *stage, model *likelihood) error {
 			}
 			step := model.naturalGradient(&point{moments: m, covariance: linalg.Product(linalg.Product(w, covariance), w.T())})
 			// A batch that holds an outlier must not throw the matrix away.
-			step.Scale(-min(rate, 0.5/mat.Norm(step, math.Inf(1))), step)
+			step.Scale(-min(rate, 0.5/longestRow(step)), step)
 			w = model.move(w, step)
 		}
 		next, err := d.evaluate(ctx, w)
@@ -75,4 +73,11 @@ func learnByBatches(ctx context.Context, s *stage, model *likelihood) error {
 		s.record(floats.Norm(linalg.Cells(d.at.gradient), math.Inf(1)))
 	}
 	return nil
+}
+
+func longestRow(a *mat.Dense) (longest float64) {
+	for i := range a.RawMatrix().Rows {
+		longest = max(longest, kernel.Dot(a.RawRowView(i), a.RawRowView(i)))
+	}
+	return math.Sqrt(longest)
 }

@@ -86,7 +86,7 @@ func fusedPass[F kernel.Float](ctx context.Context, z kernel.Mat[float32], w *ma
 			start, end := parallel.Piece(i, z.Cols, chunk)
 			for ; start < end; start += blockSamples {
 				next := min(end, start+blockSamples)
-part.addBlock(weights, z.ColRange(start, next), z.ColRange(next, min(end, next+blockSamples)), f)
+				part.addBlock(weights, z.ColRange(start, next), z.ColRange(next, min(end, next+blockSamples)), f)
 			}
 			return nil
 		},

@@ -11,38 +11,25 @@ import (
 	"github.com/icad-project/icad/internal/engine/linalg"
 )
 
-var picardMemory = 7
+const picardMemory = 7
 
 // picard maximises the likelihood by preconditioned L-BFGS (Ablin, Cardoso and Gramfort 2018).
 func picard(ctx context.Context, s *stage) error {
-	if s.Orthogonal {
-		return orthogonalPicard(ctx, s, s.Extended)
-	}
-	if s.first && s.Extended { // Signs taken from a random mixture can trap the unconstrained search.
-		if err := s.roughly(func(rough *stage) error { return orthogonalPicard(ctx, rough, true) }); err != nil {
+	k := s.components()
+	if s.first && s.Extended {
+		if err := startByFastICA(ctx, s); err != nil {
 			return err
 		}
 	}
-	return maximiseLikelihood(ctx, s, &likelihood{newSigns(s.components(), 1, s.Extended)})
-}
-
-func orthogonalPicard(ctx context.Context, s *stage, extended bool) error {
-	contrast := newRotation(shape{family: logCosh}, s.components(), 1, extended)
-	s.Unmixing = linalg.Polar(s.Unmixing)
-	d := &descent{stage: s, objective: contrast, memory: picardMemory}
-	if extended {
-		return s.pastSaddles(ctx, contrast.f, func() error { d.forget(); return d.minimise(ctx) })
+	if !s.Orthogonal {
+		return maximiseLikelihood(ctx, s, &likelihood{newSigns(k, 1, s.Extended)})
 	}
-	return d.minimiseForHeavyTails(ctx)
-}
-
-// roughly runs a solver just far enough to give another its start.
-func (s *stage) roughly(solve func(*stage) error) error {
-	rough := *s
-	rough.last, rough.tolerance = false, max(s.tolerance, tuneR)
-	rough.limit = s.Iterations + min(int(tuneL), (s.limit-s.Iterations)/2)
-	defer func() { s.Converged, s.Warnings = false, nil }()
-	return solve(&rough)
+	s.Unmixing = linalg.Polar(s.Unmixing)
+	d := &descent{stage: s, objective: newRotation(shape{family: logCosh}, k, 1, s.Extended), memory: picardMemory}
+	if !s.Extended {
+		return d.minimiseForHeavyTails(ctx)
+	}
+	return s.pastSaddles(ctx, shape{family: logCosh}, func() error { d.forget(); return d.minimise(ctx) })
 }
 
 func maximiseLikelihood(ctx context.Context, s *stage, model *likelihood) error {

@@ -1,7 +1,6 @@
 package ica
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -9,9 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/linalg"
-	"github.com/icad-project/icad/internal/fault"
 )
 
 // run is the state that the iterative solvers share: the answer so far, and the
@@ -51,7 +48,7 @@ func inStages(solve func(context.Context, *stage) error, rough, singleFloor floa
 			case err != nil:
 				return err
 			case sample != nil:
-				if err := refine(sample, max(rough*tuneAC, opts.Tolerance), limit/2); err != nil {
+				if err := refine(sample, max(rough, opts.Tolerance), limit/2); err != nil {
 					return err
 				}
 				r.Unmixing = linalg.Product(r.Unmixing, whitener)
@@ -74,39 +71,13 @@ func inStages(solve func(context.Context, *stage) error, rough, singleFloor floa
 	}
 }
 
-// subsample draws short runs from all along the signals, and whitens them afresh
-// by the matrix that it returns. It returns nil when that would not save time.
-func subsample(ctx context.Context, from *signals, rng *rand.Rand, wanted bool) (*signals, *mat.Dense, error) {
-	k, samples := from.z.Rows, from.z.Cols
-	n := max(int(tuneF), int(tuneI)*k, int(float64(samples)/tuneJ)) / runLength * runLength
-	if !wanted || from.noise != nil || float64(samples) < tuneAA*float64(n) {
-		return nil, nil, nil
-	}
-	length := int(tuneAB)
-	runs, available := make([]int, n/length), samples/length
-	for i := range runs {
-		runs[i] = i*available/len(runs) + int(tuneAD)*rng.IntN(available/len(runs))
-	}
-	z := kernel.NewPadded[float32](k, n)
-	err := eachRow(ctx, k, func(i int) {
-		row := z.Row(i)
-		if length > 1 { gatherRuns(row, from.z.Row(i), runs) } else { src := from.z.Row(i); for j, t := range runs { row[j] = src[t] } }
-		kernel.Affine(row, 1, row, -kernel.Sum(row)/float32(n))
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	sample := &signals{z: z}
-	covariance, err := sample.sampleCovariance(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	whitener, err := linalg.SymmetricPower(ctx, covariance, -0.5)
-	// A source that is only a few bursts can be missing from the subsample.
-	if err != nil || !(mat.Max(whitener) < 10) {
-		return nil, nil, err
-	}
-	return sample, whitener, multiplyInPlace(ctx, whitener, z)
+// roughly runs a solver just far enough to give another its start.
+func (s *stage) roughly(tolerance float64, solve func(*stage) error) error {
+	rough := *s
+	rough.last, rough.tolerance = false, tolerance
+	rough.limit = s.Iterations + min(30+s.components()/2, (s.limit-s.Iterations)/2)
+	defer func() { s.Converged, s.Warnings = false, nil }()
+	return solve(&rough)
 }
 
 // exhausted reports whether the stage has used up its iterations.
@@ -123,62 +94,3 @@ func (s *stage) record(residual float64) {
 }
 
 func (s *stage) judge(residual float64) { s.Residual, s.Converged = residual, residual < s.tolerance }
-
-// watchGaussians gives up, once the stage has dragged on, on turning Gaussian
-// components among themselves: there the contrast is only sampling noise, with no
-// right answer. significance is each component's departure from a Gaussian, in
-// standard errors. It reports whether it gave up on any.
-func (s *stage) watchGaussians(significance func() []float64) bool {
-	patience := max(10, min(200, s.MaxIterations/4))
-	if !s.last {
-		patience = min(patience, 30)
-	}
-	if spent := s.Iterations - s.began; spent == 0 || spent%patience != 0 {
-		return false
-	}
-	z := significance()
-	weakest := make([]int, len(z))
-	for i := range weakest {
-		weakest[i] = i
-	}
-	slices.SortFunc(weakest, func(i, j int) int { return cmp.Compare(math.Abs(z[i]), math.Abs(z[j])) })
-	for g := len(z); g >= 2; g-- {
-		// Searching g Gaussian dimensions finds about 2√g standard errors by chance.
-		if math.Abs(z[weakest[g-1]]) > 2*math.Sqrt(float64(g))+1.5 {
-			continue
-		}
-		s.gaussian = make([]bool, len(z))
-		for _, i := range weakest[:g] {
-			s.gaussian[i] = true
-		}
-		s.Warnings = []fault.Warning{fault.Warnf("gaussian_subspace",
-			"%d components are no further from Gaussian than chance allows, so only their span is determined; convergence was judged on the rest", g)}
-		return true
-	}
-	return false
-}
-
-// settled reports whether the turn between components i and j has been given up.
-func (s *stage) settled(i, j int) bool { return s.gaussian != nil && s.gaussian[i] && s.gaussian[j] }
-
-// significance turns the result of nonGaussianity into standard errors.
-func (s *stage) significance(f shape, kappa []float64) []float64 {
-	z := make([]float64, len(kappa))
-	kernel.Scale(z, math.Sqrt(s.samples())/f.gaussian().spread, kappa)
-	return z
-}
-
-// warnOfLightTails warns when a model for heavy tails was fitted to components that
-// clearly have light ones, which it mixes instead of separating.
-func (s *stage) warnOfLightTails(significance []float64, remedy string) {
-	light := 0
-	for _, z := range significance {
-		if z < -4 {
-			light++
-		}
-	}
-	if light >= 2 {
-		s.Warnings = append(s.Warnings, fault.Warnf("sub_gaussian",
-			"%d components have lighter tails than a Gaussian, and this model cannot separate such sources; %s", light, remedy))
-	}
-}

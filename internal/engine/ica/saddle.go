@@ -15,6 +15,7 @@ import (
 // start from the answer of the first, so only the first is tested.
 func (s *stage) pastSaddles(ctx context.Context, f shape, solve func() error) error {
 	gaussian := f.gaussian()
+	// distance is how far E[f] lies from a Gaussian's, whose sum these solvers maximise.
 	distance := func(y []float32) float64 {
 		total := 0.0
 		for start := 0; start < len(y); start += blockSamples {
@@ -28,9 +29,7 @@ func (s *stage) pastSaddles(ctx context.Context, f shape, solve func() error) er
 		if err := solve(); err != nil || !s.first || s.noise != nil || s.exhausted() || round == rounds {
 			return err
 		}
-		turned, err := s.turnPairs(ctx, 2, distance, func(before, after float64, n int) bool {
-			return after > 1.2*before && (after-before)*math.Sqrt(float64(n)) > tuneAE*gaussian.spread
-		})
+		turned, err := s.turnPairs(ctx, 2, distance, func(before, after float64, _ int) bool { return after > 1.1*before })
 		if err != nil || !turned {
 			return err
 		}
@@ -41,8 +40,9 @@ func (s *stage) pastSaddles(ctx context.Context, f shape, solve func() error) er
 // look most dependent, and keeps the turns that are clearly better. merit scores
 // one component, and may overwrite it.
 func (s *stage) turnPairs(ctx context.Context, angles int, merit func(y []float32) float64, clearlyBetter func(before, after float64, samples int) bool) (turned bool, err error) {
-	y := project(toSingle(s.Unmixing), s.z, 8192)
-	pairs, err := s.suspects(ctx, y)
+	y := kernel.NewPadded[float32](s.components(), min(s.z.Cols, enoughSamples))
+	project(y, toSingle(s.Unmixing), s.z)
+	pairs, err := s.suspects(ctx, y.ColRange(0, min(y.Cols, 8192)))
 	if err != nil {
 		return false, err
 	}

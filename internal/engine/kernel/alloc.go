@@ -10,6 +10,7 @@ func sizeOf[F Float]() int { return int(unsafe.Sizeof(F(0))) }
 func aligned[F Float](n int) []F {
 	data := make([]F, n+cacheLine/sizeOf[F]())
 	skip := int(-uintptr(unsafe.Pointer(&data[0]))%cacheLine) / sizeOf[F]()
+	adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&data[0])), n*sizeOf[F]()))
 	return data[skip:][:n:n]
 }
 

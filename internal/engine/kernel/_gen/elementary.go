@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // chebyshevFit returns the coefficients, from the constant up, of the polynomial
 // that meets f at the Chebyshev nodes of [−radius, radius]. It is nearly minimax.
@@ -35,19 +38,23 @@ func series(term func(n int) float64) func(float64) float64 {
 	}
 }
 
-// polynomial returns code that stores in dst the fit of f on [−½, ½], of the degree that the precision needs.
-func (v *machine) polynomial(f func(float64) float64, singleDegree, doubleDegree int) func(dst, x vec) {
-	degree := map[int]int{4: singleDegree, 8: doubleDegree}[v.size]
-	var coefficients []source
-	for _, c := range chebyshevFit(f, 0.5, degree) {
-		coefficients = append(coefficients, v.constant(c))
+// polynomial returns code that stores a polynomial of x in dst. Coefficients run from the constant up.
+func (v *machine) polynomial(coefficients ...float64) func(dst, x vec) {
+	var terms []source
+	for _, c := range slices.Backward(coefficients) {
+		terms = append(terms, v.constant(c))
 	}
 	return func(dst, x vec) {
-		v.move(dst, coefficients[degree])
-		for i := degree - 1; i >= 0; i-- {
-			v.horner(dst, x, coefficients[i])
+		v.move(dst, terms[0])
+		for _, c := range terms[1:] {
+			v.horner(dst, x, c)
 		}
 	}
+}
+
+// approximate is the polynomial for f on [−½, ½], of the degree that the precision needs.
+func (v *machine) approximate(f func(float64) float64, singleDegree, doubleDegree int) func(dst, x vec) {
+	return v.polynomial(chebyshevFit(f, 0.5, map[int]int{4: singleDegree, 8: doubleDegree}[v.size])...)
 }
 
 func (v *machine) mantissaBits() int { return map[int]int{4: 23, 8: 52}[v.size] }
@@ -56,7 +63,7 @@ func (v *machine) mantissaBits() int { return map[int]int{4: 23, 8: 52}[v.size] 
 // gives 2⁻⁶⁰, so that no later product is a slow subnormal number.
 func (v *machine) exp2() func(dst, x vec) {
 	floor, rounder := v.constant(-60), v.constant(math.Ldexp(1.5, v.mantissaBits()))
-	fraction := v.polynomial(series(func(n int) float64 {
+	fraction := v.approximate(series(func(n int) float64 {
 		term := 1.0
 		for i := range n {
 			term *= math.Ln2 / float64(i+1)
@@ -80,7 +87,7 @@ func (v *machine) exp2() func(dst, x vec) {
 // log1p returns code that stores ln(1 + x) in dst for x in [0, 1], and spoils x.
 func (v *machine) log1p() func(dst, x vec) {
 	half := v.constant(0.5)
-	aroundHalf := v.polynomial(series(func(n int) float64 {
+	aroundHalf := v.approximate(series(func(n int) float64 {
 		if n == 0 {
 			return 0.405465108108164382 // ln 1.5
 		}

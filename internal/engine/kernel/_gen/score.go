@@ -5,7 +5,7 @@ import "math"
 var scoreKernels = []kernel{
 	{
 		name: "Tanh", doc: "replaces y by tanh y, and adds Σ tanh² y to sums[0].",
-		params: "sums *F, y *F, n int", body: func(v *machine) { tanh(v, false) },
+		params: "sums *F, y *F, n int", body: rationalTanh,
 	},
 	{
 		name: "LogCosh", doc: "is Tanh, and also adds Σ ln cosh y to sums[1].",
@@ -27,6 +27,32 @@ var scoreKernels = []kernel{
 			v.retreat(left, 64)
 		})
 	}},
+}
+
+// rationalTanh has a third less work than tanh, but is only good enough for float32.
+// Its coefficients minimise the largest error of y·P(y²)/Q(y²) on [−8, 8], which is 6e-9.
+func rationalTanh(v *machine) {
+	if v.size == 8 {
+		tanh(v, false)
+		return
+	}
+	y, sums, low, high := v.arg("y"), v.zeros(2), v.constant(-8), v.constant(8)
+	p := v.polynomial(0.99999997, 0.1343818752, 0.003564151847, 2.177317571e-05, 1.506171257e-08)
+	q := v.polynomial(1, 0.467715083, 0.02613599937, 0.000339917241, 8.453622094e-07)
+	v.each(v.param("n"), 2, func(c cursor) {
+		t, square, above, below := c.read(y), v.vec(), v.vec(), v.vec()
+		v.apply(maximum, t, t, low)
+		v.apply(minimum, t, t, high)
+		v.apply(mul, square, t, t)
+		p(above, square)
+		q(below, square)
+		v.apply(mul, t, t, above)
+		v.apply(div, t, t, below)
+		v.addProduct(sums[c.copy], t, t)
+		c.write(y, t)
+	})
+	v.apply(add, sums[0], sums[0], sums[1])
+	v.addSums(at(v.arg("sums"), 0), sums[0])
 }
 
 // tanh uses e = exp(−2|y|): tanh |y| is (1 − e)/(1 + e), and ln cosh y is |y| + ln(1 + e) − ln 2.
