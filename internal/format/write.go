@@ -37,9 +37,3 @@ func encodeRows(ctx context.Context, m engine.Matrix, encode rowEncoder, emit fu
 		return nil
 	}, func(encoded *[]byte) error { return emit(*encoded) })
 }
-
-// isSingle reports whether m is known to fit float32 exactly.
-func isSingle(m engine.Matrix) bool {
-	s, ok := m.(engine.SingleMatrix)
-	return ok && s.IsSingle()
-}
