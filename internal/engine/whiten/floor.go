@@ -39,8 +39,12 @@ func (s *Spectrum) Criteria() order.Spectrum {
 // that are already white, are not one.
 func (s *Spectrum) Floor(ctx context.Context) (Floor, error) {
 	criteria, n := s.Criteria(), len(s.Values)
-	if n < shortestFloor || s.Covariance == nil {
+	// Noise on the channels reaches most directions. A few sources on many channels look flat too, but leave the rest null.
+	if fills := 2*n > min(len(s.Mean), s.Samples); !fills || n < shortestFloor || s.Covariance == nil {
 		k := criteria.MDL().Minimum()
+		if !fills {
+			k = n
+		}
 		flat := IsFlat(s.Values[k:], criteria.Samples-float64(k))
 		return Floor{Signals: k, IsNoise: flat, IsWhite: flat}, nil
 	}

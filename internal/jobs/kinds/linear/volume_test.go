@@ -1,6 +1,7 @@
 package linear_test
 
 import (
+	"encoding/binary"
 	"math"
 	"testing"
 
@@ -45,8 +46,16 @@ func scan(seed uint64, maps *mat.Dense) (series, courses *mat.Dense) {
 
 func nifti(t *testing.T, s *icadtest.Server, x *mat.Dense, options string) string {
 	t.Helper()
-	grid := &dataset.Volume{Shape: [3]int{side, side, side}, Affine: [3][4]float64{{2}, {0, 2}, {0, 0, 2}}}
-	return s.Upload(file(t, "nifti", x, dataset.Meta{SampleRate: 0.5, Volume: grid}), options).ID
+	header := make([]byte, 352)
+	for offset, field := range map[int]any{
+		0: int32(348), 40: []int16{4, side, side, side, int16(x.RawMatrix().Cols), 1, 1, 1}, 70: []int16{64, 64}, // Doubles,
+		76: []float32{1, 2, 2, 2, 2, 0, 0, 0, 352}, 123: byte(2 | 8), 344: []byte("n+1\x00"), // 2 mm and 2 s apart.
+	} {
+		if _, err := binary.Encode(header[offset:], binary.LittleEndian, field); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return s.Upload(append(header, dataset.AsBytes(mat.DenseCopyOf(x.T()).RawMatrix().Data)...), options).ID
 }
 
 func TestPlantedMapsAreRecovered(t *testing.T) {
