@@ -11,60 +11,69 @@ import (
 // Band is a pass band, in cycles a sample. An edge of zero is open.
 type Band struct{ Highpass, Lowpass float64 }
 
-// section is the filter (b0 + b1/z + b2/z²) / (1 + a1/z + a2/z²).
-type section struct{ b0, b1, b2, a1, a2 float64 }
+// cascade has a filter for each edge of a band. Its state has a column for each signal.
+type cascade []kernel.Biquads
 
-// cascade is a chain of sections. Its state has two rows for each, and a column for each signal.
-type cascade []section
+// stateRows is the height of one filter's state.
+const stateRows = 4
+
+func (c cascade) stateRows() int { return stateRows * len(c) }
 
 // butterworth designs each edge at fourth order, by the bilinear transform. Run
 // both ways, it halves the amplitude at the edge and falls by 48 dB an octave.
-func butterworth(band Band) cascade {
-	var sections cascade
-	add := func(edge float64, numerator func(warped float64) (b0, b1 float64)) {
-		if edge == 0 {
-			return
-		}
+func butterworth(band Band) (c cascade) {
+	design := func(edge float64, lowpass bool) kernel.Biquads {
 		w := math.Tan(math.Pi * edge)
-		b0, b1 := numerator(w)
-		for _, pole := range []float64{math.Pi / 8, 3 * math.Pi / 8} {
-			damping := 2 * math.Cos(pole) * w
-			a0 := 1 + damping + w*w
-			sections = append(sections, section{b0 / a0, b1 / a0, b0 / a0, 2 * (w*w - 1) / a0, (1 - damping + w*w) / a0})
+		f, gain := kernel.Biquads{Middle: -2}, 1.0
+		if lowpass {
+			f.Middle, gain = 2, w*w
 		}
+		for i, pole := range []float64{math.Pi / 8, 3 * math.Pi / 8} {
+			damping := 2 * math.Cos(pole) * w
+			s, a0 := &f.Sections[i], 1+damping+w*w
+			s.Gain, s.A1, s.A2 = gain/a0, 2*(w*w-1)/a0, (1-damping+w*w)/a0
+		}
+		return f
 	}
-	add(band.Highpass, func(float64) (b0, b1 float64) { return 1, -2 })
-	add(band.Lowpass, func(w float64) (b0, b1 float64) { return w * w, 2 * w * w })
-	return sections
+	if band.Highpass > 0 {
+		c = append(c, design(band.Highpass, false))
+	}
+	if band.Lowpass > 0 {
+		c = append(c, design(band.Lowpass, true))
+	}
+	return c
 }
 
 // gain returns the amplitude that passes at a frequency, after both directions.
 func (c cascade) gain(frequency float64) float64 {
 	delay, gain := cmplx.Rect(1, -2*math.Pi*frequency), 1.0
-	quadratic := func(p0, p1, p2 float64) float64 {
-		return cmplx.Abs(complex(p0, 0) + delay*(complex(p1, 0)+delay*complex(p2, 0)))
-	}
-	for _, s := range c {
-		gain *= quadratic(s.b0, s.b1, s.b2) / quadratic(1, s.a1, s.a2)
+	quadratic := func(p1, p2 float64) float64 { return cmplx.Abs(1 + delay*(complex(p1, 0)+delay*complex(p2, 0))) }
+	for _, f := range c {
+		for _, s := range f.Sections {
+			gain *= s.Gain * quadratic(f.Middle, 1) / quadratic(s.A1, s.A2)
+		}
 	}
 	return gain * gain
 }
 
 // settle puts state where an endless run of the given row would leave it, so that an offset makes no transient.
 func (c cascade) settle(state view.Block, row []float64) {
-	level := 1.0
-	for i, s := range c {
-		out := level * (s.b0 + s.b1 + s.b2) / (1 + s.a1 + s.a2)
-		kernel.Scale(state.Row(2*i), out-s.b0*level, row)
-		kernel.Scale(state.Row(2*i+1), s.b2*level-s.a2*out, row)
-		level = out
+	level, at := 1.0, 0
+	for _, f := range c {
+		for _, s := range f.Sections {
+			in := s.Gain * level
+			level = in * (2 + f.Middle) / (1 + s.A1 + s.A2)
+			kernel.Scale(state.Row(at), level-in, row)
+			kernel.Scale(state.Row(at+1), in-s.A2*level, row)
+			at += 2
+		}
 	}
 }
 
 // turn sets the state for the backward run from the last row of the forward run.
 // After a high-pass the signal's level is zero, whatever that row happens to be.
 func (c cascade) turn(state view.Block, last []float64) {
-	if isHighpass := c[0].b1 < 0; isHighpass {
+	if isHighpass := c[0].Middle < 0; isHighpass {
 		state.Clear()
 	} else {
 		c.settle(state, last)
@@ -73,24 +82,14 @@ func (c cascade) turn(state view.Block, last []float64) {
 
 // run filters each column of x in place, from the first row or from the last.
 func (c cascade) run(x, state view.Block, backward bool) {
-	for i, s := range c {
-		s1, s2 := state.Row(2*i), state.Row(2*i+1)
-		for t := range x.Rows {
-			if backward {
-				t = x.Rows - 1 - t
-			}
-			row := x.Row(t)
-			for j, in := range row {
-				out := s.b0*in + s1[j]
-				row[j], s1[j], s2[j] = out, s.b1*in-s.a1*out+s2[j], s.b2*in-s.a2*out
-			}
-		}
+	for i := range c {
+		c[i].Run(x, state.RowRange(i*stateRows, (i+1)*stateRows), backward)
 	}
 }
 
 // bothWays filters the columns of x, which holds a whole run of samples.
 func (c cascade) bothWays(x view.Block) {
-	state, release := view.Borrow(2*len(c), x.Cols)
+	state, release := view.Borrow(c.stateRows(), x.Cols)
 	defer release()
 	c.settle(state, x.Row(0))
 	c.run(x, state, false)

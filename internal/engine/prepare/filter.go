@@ -32,23 +32,23 @@ func Filter(ctx context.Context, x engine.Matrix, runs view.Spans, band Band) (e
 		return x, nil
 	}
 	f := &filtered{Matrix: x, cascade: butterworth(band), stretches: runs.Cut(stretchRows)}
-	stateRows := 0
+	saved := 0
 	for _, run := range runs {
 		for range parallel.Pieces(run.Len(), stretchRows) {
 			if run.Len() <= stretchRows {
 				f.saved = append(f.saved, -1)
 			} else {
-				f.saved, stateRows = append(f.saved, stateRows), stateRows+4*len(f.cascade)
+				f.saved, saved = append(f.saved, saved), saved+2*f.cascade.stateRows()
 			}
 		}
 	}
 	_, cols := x.Dims()
-	f.states = kernel.New[float64](stateRows, cols)
+	f.states = kernel.New[float64](saved, cols)
 	return f, parallel.For(ctx, len(runs), func(i int) error { return f.saveStates(ctx, runs[i]) })
 }
 
 func (f *filtered) savedState(stretch int, backward bool) view.Block {
-	start, size := f.saved[stretch], 2*len(f.cascade)
+	start, size := f.saved[stretch], f.cascade.stateRows()
 	if backward {
 		start += size
 	}
@@ -64,12 +64,11 @@ func (f *filtered) load(first, end int, backward bool, visit func(stretch int, r
 		return err
 	}
 	for i := first; i < end; i++ {
+		next := i
 		if backward {
-			i := first + end - 1 - i
-			visit(i, block.RowRange(f.stretches[i].Start-offset, f.stretches[i].End-offset))
-		} else {
-			visit(i, block.RowRange(f.stretches[i].Start-offset, f.stretches[i].End-offset))
+			next = first + end - 1 - i
 		}
+		visit(next, block.RowRange(f.stretches[next].Start-offset, f.stretches[next].End-offset))
 	}
 	return nil
 }
@@ -82,7 +81,7 @@ func (f *filtered) saveStates(ctx context.Context, run view.Span) error {
 	if first == last {
 		return nil
 	}
-	state, forward := kernel.New[float64](2*len(f.cascade), f.states.Cols), kernel.New[float64](2*len(f.cascade), f.states.Cols)
+	state, forward := kernel.New[float64](f.cascade.stateRows(), f.states.Cols), kernel.New[float64](f.cascade.stateRows(), f.states.Cols)
 	batches := view.Spans{{Start: first, End: last + 1}}.Cut(f.batch())
 	var err error
 	for b := 0; b < len(batches) && err == nil && ctx.Err() == nil; b++ {
@@ -115,7 +114,7 @@ func (f *filtered) saveStates(ctx context.Context, run view.Span) error {
 func (f *filtered) ReadRows(dst []float64, start int) error {
 	cols := f.states.Cols
 	end := start + len(dst)/cols
-	state, release := view.Borrow(2*len(f.cascade), cols)
+	state, release := view.Borrow(f.cascade.stateRows(), cols)
 	defer release()
 	for row := start; row < end; {
 		first := f.stretches.Search(row)
