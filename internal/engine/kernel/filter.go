@@ -13,21 +13,23 @@ type Biquads struct {
 	Sections [2]struct{ Gain, A1, A2 float64 }
 }
 
-// Run filters each column of x in place, from the first row or from the last, in
-// transposed direct form II. State has two rows for each section, and is carried on.
-func (f *Biquads) Run(x, state Mat[float64], backward bool) {
-	mustMatch(state.Rows == 4 && state.Cols == x.Cols)
+// Run filters each column of x into dst, from the first row or from the last, in transposed
+// direct form II. State has two rows for each section, and is carried on. Dst may be x, but
+// with rows shorter than a vector that is slow: each load then waits for the store before it.
+func (f *Biquads) Run(dst, x, state Mat[float64], backward bool) {
+	mustMatch(state.Rows == 4 && state.Cols == x.Cols && dst.Rows == x.Rows && dst.Cols == x.Cols && dst.Stride == x.Stride)
 	first, step := 0, x.Stride
 	if backward {
 		first, step = (x.Rows-1)*x.Stride, -x.Stride
 	}
-	cells := x.whole()
+	to, cells := dst.whole(), x.whole()
 	if vectorised(x.Rows * x.Cols) {
-		simd.Biquads(&cells[first], 8*step, x.Rows, x.Cols, &state.whole()[0], 8*state.Stride, (*float64)(unsafe.Pointer(f)))
+		simd.Biquads(&to[first], &cells[first], 8*step, x.Rows, x.Cols, &state.whole()[0], 8*state.Stride, (*float64)(unsafe.Pointer(f)))
 		return
 	}
 	for t := range x.Rows {
-		row := cells[first+t*step:][:x.Cols]
+		row := to[first+t*step:][:x.Cols]
+		copy(row, cells[first+t*step:])
 		for i, s := range f.Sections {
 			s1, s2 := state.Row(2*i), state.Row(2*i+1)
 			for j, in := range row {

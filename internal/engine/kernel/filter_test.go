@@ -17,8 +17,8 @@ func TestBiquadsMatchThePortableLoop(t *testing.T) {
 			x, state := randomView[float64](rng, 1+rng.IntN(30), cols), randomView[float64](rng, 4, cols)
 			wantX, wantState, backward := x, state, cols%3 == 0
 			wantX.Data, wantState.Data = slices.Clone(x.Data), slices.Clone(state.Data)
-			f.Run(x, state, backward)
-			portably(func() { f.Run(wantX, wantState, backward) })
+			f.Run(x, x, state, backward)
+			portably(func() { f.Run(wantX, wantX, wantState, backward) })
 			requireClose(t, "output", x.Data, wantX.Data, 1e-12)
 			requireClose(t, "state", state.Data, wantState.Data, 1e-12)
 		}

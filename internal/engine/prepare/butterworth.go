@@ -80,10 +80,15 @@ func (c cascade) turn(state view.Block, last []float64) {
 	}
 }
 
-// run filters each column of x in place, from the first row or from the last.
+// run filters each column of x, which has no gap between rows, in place, from the first row or from the last.
 func (c cascade) run(x, state view.Block, backward bool) {
+	from := x
 	for i := range c {
-		c[i].Run(x, state.RowRange(i*stateRows, (i+1)*stateRows), backward)
+		if x.Cols < 8 { // Rows shorter than a vector are filtered faster from a copy.
+			var buffer [8 * stretchRows]float64
+			from.Data = append(buffer[:0], x.Data[:x.Rows*x.Cols]...)
+		}
+		c[i].Run(x, from, state.RowRange(i*stateRows, (i+1)*stateRows), backward)
 	}
 }
 

@@ -89,7 +89,7 @@ func describe(z, w kernel.Mat[float32], sums []float64) Statistics {
 	chance := 14 + 4*float64(z.Rows)
 	if slight := math.Abs(s.Kurtosis) < 0.9 && math.Abs(s.Skewness) < 0.5; slight || s.jarqueBera(n, 0) < chance {
 		var sample []float32
-		for _, span := range view.Spread(z.Cols, 2048, 8) {
+		for _, span := range view.Spread(z.Cols, 1024, 8) {
 			sample = append(sample, signal(span)...)
 		}
 		rho := math.Abs(float64(kernel.Dot(sample[1:], sample[:len(sample)-1]) / max(1e-30, kernel.Dot(sample, sample))))

@@ -84,10 +84,13 @@ func (m *Moments) accumulate(ctx context.Context, progress engine.Progress) (vie
 			return view.Visit(shifted, pieces[i], func(block view.Block, start int) error {
 				channels, sums := scratch.ColRange(0, block.Rows), part.Row(cols)
 				kernel.Transpose(channels, block)
-				kernel.GramAdd(part.RowRange(0, cols), channels)
 				for j := range cols {
 					sums[j] += kernel.Sum(channels.Row(j))
+					if m.retained.Rows > 0 { // It arrives while the products are summed.
+						kernel.Prefetch(m.retained.Row(j)[start : start+block.Rows])
+					}
 				}
+				kernel.GramAdd(part.RowRange(0, cols), channels)
 				if m.retained.Rows > 0 {
 					kernel.Copy(m.retained.ColRange(start, start+block.Rows), channels)
 				}

@@ -2,8 +2,8 @@ package main
 
 var filterKernels = []kernel{{
 	name: "Biquads", only: 8, body: biquads,
-	doc:    "runs two second-order sections down each column of x. See kernel.Biquads for the layouts.",
-	params: "x *F, step int, rows int, cols int, state *F, stateStride int, coefficients *F",
+	doc:    "runs two second-order sections down each column of x, into dst. See kernel.Biquads for the layouts.",
+	params: "dst *F, x *F, step int, rows int, cols int, state *F, stateStride int, coefficients *F",
 }}
 
 // biquads takes a vector of columns at a time through all the rows, with its state in registers.
@@ -15,13 +15,13 @@ func biquads(v *machine) {
 			v.splat(c[i], at(coefficients, i*v.size))
 		}
 	})
-	first, stateRows := v.arg("x"), v.rowsAt(v.param("state"), v.param("stateStride"), 4)
+	stateRows := v.rowsAt(v.param("state"), v.param("stateStride"), 4)
 	v.each(v.param("cols"), 1, func(lanes cursor) {
 		var state []vec
 		for _, row := range stateRows {
 			state = append(state, lanes.read(row))
 		}
-		row, left, in, scaled := v.reg(first), v.arg("rows"), v.vec(), v.vec()
+		row, to, left, in, scaled := v.arg("x"), v.arg("dst"), v.arg("rows"), v.vec(), v.vec()
 		v.while(left, atLeast, 1, func() {
 			v.load(in, address{row, lanes.index, 0}, lanes.partial)
 			for section := range 2 {
@@ -34,7 +34,8 @@ func biquads(v *machine) {
 				v.move(s2, scaled)
 				v.subProduct(s2, in, a2)
 			}
-			lanes.write(row, in)
+			lanes.write(to, in)
+			v.advance(to, v.param("step"))
 			v.advance(row, v.param("step"))
 			v.retreat(left, 1)
 		})

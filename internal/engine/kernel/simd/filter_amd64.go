@@ -4,20 +4,20 @@
 
 package simd
 
-// Biquads runs two second-order sections down each column of x. See kernel.Biquads for the layouts.
-func Biquads(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64) {
+// Biquads runs two second-order sections down each column of x, into dst. See kernel.Biquads for the layouts.
+func Biquads(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64) {
 	switch {
 	case Active == AVX512:
-		biquadsAVX512F64(x, step, rows, cols, state, stateStride, coefficients)
+		biquadsAVX512F64(dst, x, step, rows, cols, state, stateStride, coefficients)
 	case Active == AVX2:
-		biquadsAVX2F64(x, step, rows, cols, state, stateStride, coefficients)
+		biquadsAVX2F64(dst, x, step, rows, cols, state, stateStride, coefficients)
 	default:
 		panic(errPortable)
 	}
 }
 
 //go:noescape
-func biquadsAVX512F64(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
+func biquadsAVX512F64(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
 
 //go:noescape
-func biquadsAVX2F64(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
+func biquadsAVX2F64(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)

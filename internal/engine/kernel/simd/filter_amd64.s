@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func biquadsAVX512F64(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
+// func biquadsAVX512F64(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
-TEXT ·biquadsAVX512F64(SB), NOSPLIT, $0-56
+TEXT ·biquadsAVX512F64(SB), NOSPLIT, $0-64
 	VXORPD       Z0, Z0, Z0
 	VXORPD       Z1, Z1, Z1
 	VXORPD       Z2, Z2, Z2
@@ -14,7 +14,7 @@ TEXT ·biquadsAVX512F64(SB), NOSPLIT, $0-56
 	VXORPD       Z4, Z4, Z4
 	VXORPD       Z5, Z5, Z5
 	VXORPD       Z6, Z6, Z6
-	MOVQ         coefficients+48(FP), BX
+	MOVQ         coefficients+56(FP), BX
 	VBROADCASTSD (BX), Z0
 	VBROADCASTSD 8(BX), Z1
 	VBROADCASTSD 16(BX), Z2
@@ -22,31 +22,31 @@ TEXT ·biquadsAVX512F64(SB), NOSPLIT, $0-56
 	VBROADCASTSD 32(BX), Z4
 	VBROADCASTSD 40(BX), Z5
 	VBROADCASTSD 48(BX), Z6
-	MOVQ         x+0(FP), BX
-	MOVQ         state+32(FP), CX
+	MOVQ         state+40(FP), BX
+	MOVQ         BX, CX
+	ADDQ         stateStride+48(FP), CX
 	MOVQ         CX, DX
-	ADDQ         stateStride+40(FP), DX
+	ADDQ         stateStride+48(FP), DX
 	MOVQ         DX, SI
-	ADDQ         stateStride+40(FP), SI
-	MOVQ         SI, DI
-	ADDQ         stateStride+40(FP), DI
-	MOVQ         cols+24(FP), R8
-	MOVQ         $+0, R9
-	CMPQ         R8, $+8
+	ADDQ         stateStride+48(FP), SI
+	MOVQ         cols+32(FP), DI
+	MOVQ         $+0, R8
+	CMPQ         DI, $+8
 	JLT          l1
 
 l2:
-	VMOVUPD (CX)(R9*1), Z7
-	VMOVUPD (DX)(R9*1), Z8
-	VMOVUPD (SI)(R9*1), Z9
-	VMOVUPD (DI)(R9*1), Z10
-	MOVQ    BX, R10
-	MOVQ    rows+16(FP), R11
+	VMOVUPD (BX)(R8*1), Z7
+	VMOVUPD (CX)(R8*1), Z8
+	VMOVUPD (DX)(R8*1), Z9
+	VMOVUPD (SI)(R8*1), Z10
+	MOVQ    x+8(FP), R9
+	MOVQ    dst+0(FP), R10
+	MOVQ    rows+24(FP), R11
 	CMPQ    R11, $+1
 	JLT     l3
 
 l4:
-	VMOVUPD      (R10)(R9*1), Z11
+	VMOVUPD      (R9)(R8*1), Z11
 	VMULPD       Z1, Z11, Z12
 	VADDPD       Z7, Z12, Z11
 	VMOVUPD      Z8, Z7
@@ -61,39 +61,41 @@ l4:
 	VFNMADD231PD Z5, Z11, Z9
 	VMOVUPD      Z12, Z10
 	VFNMADD231PD Z6, Z11, Z10
-	VMOVUPD      Z11, (R10)(R9*1)
-	ADDQ         step+8(FP), R10
+	VMOVUPD      Z11, (R10)(R8*1)
+	ADDQ         step+16(FP), R10
+	ADDQ         step+16(FP), R9
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
 	JGE          l4
 
 l3:
-	VMOVUPD Z7, (CX)(R9*1)
-	VMOVUPD Z8, (DX)(R9*1)
-	VMOVUPD Z9, (SI)(R9*1)
-	VMOVUPD Z10, (DI)(R9*1)
-	ADDQ    $+64, R9
-	SUBQ    $+8, R8
-	CMPQ    R8, $+8
+	VMOVUPD Z7, (BX)(R8*1)
+	VMOVUPD Z8, (CX)(R8*1)
+	VMOVUPD Z9, (DX)(R8*1)
+	VMOVUPD Z10, (SI)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     l2
 
 l1:
-	CMPQ      R8, $+1
+	CMPQ      DI, $+1
 	JLT       l5
 	MOVQ      $-1, AX
-	BZHIQ     R8, AX, AX
+	BZHIQ     DI, AX, AX
 	KMOVW     AX, K1
-	VMOVUPD.Z (CX)(R9*1), K1, Z7
-	VMOVUPD.Z (DX)(R9*1), K1, Z8
-	VMOVUPD.Z (SI)(R9*1), K1, Z9
-	VMOVUPD.Z (DI)(R9*1), K1, Z10
-	MOVQ      BX, R10
-	MOVQ      rows+16(FP), R11
+	VMOVUPD.Z (BX)(R8*1), K1, Z7
+	VMOVUPD.Z (CX)(R8*1), K1, Z8
+	VMOVUPD.Z (DX)(R8*1), K1, Z9
+	VMOVUPD.Z (SI)(R8*1), K1, Z10
+	MOVQ      x+8(FP), R9
+	MOVQ      dst+0(FP), R10
+	MOVQ      rows+24(FP), R11
 	CMPQ      R11, $+1
 	JLT       l6
 
 l7:
-	VMOVUPD.Z    (R10)(R9*1), K1, Z11
+	VMOVUPD.Z    (R9)(R8*1), K1, Z11
 	VMULPD       Z1, Z11, Z12
 	VADDPD       Z7, Z12, Z11
 	VMOVUPD      Z8, Z7
@@ -108,25 +110,26 @@ l7:
 	VFNMADD231PD Z5, Z11, Z9
 	VMOVUPD      Z12, Z10
 	VFNMADD231PD Z6, Z11, Z10
-	VMOVUPD      Z11, K1, (R10)(R9*1)
-	ADDQ         step+8(FP), R10
+	VMOVUPD      Z11, K1, (R10)(R8*1)
+	ADDQ         step+16(FP), R10
+	ADDQ         step+16(FP), R9
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
 	JGE          l7
 
 l6:
-	VMOVUPD Z7, K1, (CX)(R9*1)
-	VMOVUPD Z8, K1, (DX)(R9*1)
-	VMOVUPD Z9, K1, (SI)(R9*1)
-	VMOVUPD Z10, K1, (DI)(R9*1)
+	VMOVUPD Z7, K1, (BX)(R8*1)
+	VMOVUPD Z8, K1, (CX)(R8*1)
+	VMOVUPD Z9, K1, (DX)(R8*1)
+	VMOVUPD Z10, K1, (SI)(R8*1)
 
 l5:
 	VZEROUPPER
 	RET
 
-// func biquadsAVX2F64(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
+// func biquadsAVX2F64(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
 // Requires: AVX, FMA3
-TEXT ·biquadsAVX2F64(SB), NOSPLIT, $32-56
+TEXT ·biquadsAVX2F64(SB), NOSPLIT, $32-64
 	VXORPD       Y0, Y0, Y0
 	VXORPD       Y1, Y1, Y1
 	VXORPD       Y2, Y2, Y2
@@ -134,7 +137,7 @@ TEXT ·biquadsAVX2F64(SB), NOSPLIT, $32-56
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
-	MOVQ         coefficients+48(FP), BX
+	MOVQ         coefficients+56(FP), BX
 	VBROADCASTSD (BX), Y0
 	VBROADCASTSD 8(BX), Y1
 	VBROADCASTSD 16(BX), Y2
@@ -142,31 +145,31 @@ TEXT ·biquadsAVX2F64(SB), NOSPLIT, $32-56
 	VBROADCASTSD 32(BX), Y4
 	VBROADCASTSD 40(BX), Y5
 	VBROADCASTSD 48(BX), Y6
-	MOVQ         x+0(FP), BX
-	MOVQ         state+32(FP), CX
+	MOVQ         state+40(FP), BX
+	MOVQ         BX, CX
+	ADDQ         stateStride+48(FP), CX
 	MOVQ         CX, DX
-	ADDQ         stateStride+40(FP), DX
+	ADDQ         stateStride+48(FP), DX
 	MOVQ         DX, SI
-	ADDQ         stateStride+40(FP), SI
-	MOVQ         SI, DI
-	ADDQ         stateStride+40(FP), DI
-	MOVQ         cols+24(FP), R8
-	MOVQ         $+0, R9
-	CMPQ         R8, $+4
+	ADDQ         stateStride+48(FP), SI
+	MOVQ         cols+32(FP), DI
+	MOVQ         $+0, R8
+	CMPQ         DI, $+4
 	JLT          l1
 
 l2:
-	VMOVUPD (CX)(R9*1), Y7
-	VMOVUPD (DX)(R9*1), Y8
-	VMOVUPD (SI)(R9*1), Y9
-	VMOVUPD (DI)(R9*1), Y10
-	MOVQ    BX, R10
-	MOVQ    rows+16(FP), R11
+	VMOVUPD (BX)(R8*1), Y7
+	VMOVUPD (CX)(R8*1), Y8
+	VMOVUPD (DX)(R8*1), Y9
+	VMOVUPD (SI)(R8*1), Y10
+	MOVQ    x+8(FP), R9
+	MOVQ    dst+0(FP), R10
+	MOVQ    rows+24(FP), R11
 	CMPQ    R11, $+1
 	JLT     l3
 
 l4:
-	VMOVUPD      (R10)(R9*1), Y11
+	VMOVUPD      (R9)(R8*1), Y11
 	VMULPD       Y1, Y11, Y12
 	VADDPD       Y7, Y12, Y11
 	VMOVUPD      Y8, Y7
@@ -181,46 +184,48 @@ l4:
 	VFNMADD231PD Y5, Y11, Y9
 	VMOVUPD      Y12, Y10
 	VFNMADD231PD Y6, Y11, Y10
-	VMOVUPD      Y11, (R10)(R9*1)
-	ADDQ         step+8(FP), R10
+	VMOVUPD      Y11, (R10)(R8*1)
+	ADDQ         step+16(FP), R10
+	ADDQ         step+16(FP), R9
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
 	JGE          l4
 
 l3:
-	VMOVUPD Y7, (CX)(R9*1)
-	VMOVUPD Y8, (DX)(R9*1)
-	VMOVUPD Y9, (SI)(R9*1)
-	VMOVUPD Y10, (DI)(R9*1)
-	ADDQ    $+32, R9
-	SUBQ    $+4, R8
-	CMPQ    R8, $+4
+	VMOVUPD Y7, (BX)(R8*1)
+	VMOVUPD Y8, (CX)(R8*1)
+	VMOVUPD Y9, (DX)(R8*1)
+	VMOVUPD Y10, (SI)(R8*1)
+	ADDQ    $+32, R8
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
 	JGE     l2
 
 l1:
-	CMPQ       R8, $+1
+	CMPQ       DI, $+1
 	JLT        l5
 	LEAQ       ramp<>+32(SB), AX
-	NEGQ       R8
-	VMOVDQU    (AX)(R8*8), Y7
-	NEGQ       R8
+	NEGQ       DI
+	VMOVDQU    (AX)(DI*8), Y7
+	NEGQ       DI
 	VMOVDQU    Y7, (SP)
 	VMOVDQU    (SP), Y7
-	VMASKMOVPD (CX)(R9*1), Y7, Y7
+	VMASKMOVPD (BX)(R8*1), Y7, Y7
 	VMOVDQU    (SP), Y8
-	VMASKMOVPD (DX)(R9*1), Y8, Y8
+	VMASKMOVPD (CX)(R8*1), Y8, Y8
 	VMOVDQU    (SP), Y9
-	VMASKMOVPD (SI)(R9*1), Y9, Y9
+	VMASKMOVPD (DX)(R8*1), Y9, Y9
 	VMOVDQU    (SP), Y10
-	VMASKMOVPD (DI)(R9*1), Y10, Y10
-	MOVQ       BX, R10
-	MOVQ       rows+16(FP), R11
+	VMASKMOVPD (SI)(R8*1), Y10, Y10
+	MOVQ       x+8(FP), R9
+	MOVQ       dst+0(FP), R10
+	MOVQ       rows+24(FP), R11
 	CMPQ       R11, $+1
 	JLT        l6
 
 l7:
 	VMOVDQU      (SP), Y11
-	VMASKMOVPD   (R10)(R9*1), Y11, Y11
+	VMASKMOVPD   (R9)(R8*1), Y11, Y11
 	VMULPD       Y1, Y11, Y12
 	VADDPD       Y7, Y12, Y11
 	VMOVUPD      Y8, Y7
@@ -236,21 +241,22 @@ l7:
 	VMOVUPD      Y12, Y10
 	VFNMADD231PD Y6, Y11, Y10
 	VMOVDQU      (SP), Y13
-	VMASKMOVPD   Y11, Y13, (R10)(R9*1)
-	ADDQ         step+8(FP), R10
+	VMASKMOVPD   Y11, Y13, (R10)(R8*1)
+	ADDQ         step+16(FP), R10
+	ADDQ         step+16(FP), R9
 	SUBQ         $+1, R11
 	CMPQ         R11, $+1
 	JGE          l7
 
 l6:
 	VMOVDQU    (SP), Y13
-	VMASKMOVPD Y7, Y13, (CX)(R9*1)
+	VMASKMOVPD Y7, Y13, (BX)(R8*1)
 	VMOVDQU    (SP), Y13
-	VMASKMOVPD Y8, Y13, (DX)(R9*1)
+	VMASKMOVPD Y8, Y13, (CX)(R8*1)
 	VMOVDQU    (SP), Y13
-	VMASKMOVPD Y9, Y13, (SI)(R9*1)
+	VMASKMOVPD Y9, Y13, (DX)(R8*1)
 	VMOVDQU    (SP), Y13
-	VMASKMOVPD Y10, Y13, (DI)(R9*1)
+	VMASKMOVPD Y10, Y13, (SI)(R8*1)
 
 l5:
 	VZEROUPPER

@@ -4,15 +4,15 @@
 
 package simd
 
-// Biquads runs two second-order sections down each column of x. See kernel.Biquads for the layouts.
-func Biquads(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64) {
+// Biquads runs two second-order sections down each column of x, into dst. See kernel.Biquads for the layouts.
+func Biquads(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64) {
 	switch {
 	case Active == NEON:
-		biquadsNEONF64(x, step, rows, cols, state, stateStride, coefficients)
+		biquadsNEONF64(dst, x, step, rows, cols, state, stateStride, coefficients)
 	default:
 		panic(errPortable)
 	}
 }
 
 //go:noescape
-func biquadsNEONF64(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)
+func biquadsNEONF64(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64)

@@ -4,8 +4,8 @@
 
 package simd
 
-// Biquads runs two second-order sections down each column of x. See kernel.Biquads for the layouts.
-func Biquads(x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64) {
+// Biquads runs two second-order sections down each column of x, into dst. See kernel.Biquads for the layouts.
+func Biquads(dst *float64, x *float64, step int, rows int, cols int, state *float64, stateStride int, coefficients *float64) {
 	switch {
 	default:
 		panic(errPortable)
