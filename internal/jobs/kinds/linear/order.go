@@ -3,6 +3,7 @@ package linear
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/icad-project/icad/internal/engine/order/recommend"
 	"github.com/icad-project/icad/internal/engine/view"
 	"github.com/icad-project/icad/internal/engine/whiten"
+	"github.com/icad-project/icad/internal/fault"
 )
 
 // RecommendOrder is the order job's estimate. In a NIfTI series it is the voxels that
@@ -18,11 +20,39 @@ func (p *Prepared) RecommendOrder(ctx context.Context, opts recommend.Options) (
 	switch volume := p.Table.Volume; {
 	case p.Spatial():
 		opts.Layout = recommend.Layout{Shape: volume.Shape, Voxels: p.Samples.Kept.Positions()}
+		if p.subjects != nil && opts.Subsample == 0 {
+			return p.recommendForGroup(ctx, opts)
+		}
 	case volume != nil && opts.Subsample == 0 && len(p.Channels) > p.Spectrum.Samples:
 		opts.Layout = recommend.Layout{Shape: volume.Shape, Voxels: p.Channels}
 		return p.recommendOverChannels(ctx, opts)
 	}
 	return recommend.Order(ctx, p.Spectrum, opts)
+}
+
+// recommendForGroup judges the stack of subjects, where a source that is weak in each can
+// still show. A stack too wide for a sparse enough subsample gives way to the subjects' median.
+func (p *Prepared) recommendForGroup(ctx context.Context, opts recommend.Options) (*recommend.Result, error) {
+	r, err := recommend.Order(ctx, p.Spectrum, opts)
+	if err != nil || !slices.ContainsFunc(r.Warnings, func(w fault.Warning) bool { return w.Code == "dependent_samples" }) {
+		return r, err
+	}
+	own := make([]*recommend.Result, len(p.subjects))
+	for i, s := range p.subjects {
+		spectrum, err := p.subjectSpectrum(ctx, i, s.series)
+		if err != nil {
+			return nil, err
+		}
+		if own[i], err = recommend.Order(ctx, spectrum, opts); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(own, func(a, b *recommend.Result) int { return a.Recommended - b.Recommended })
+	median := own[len(own)/2]
+	r.Recommended, r.Warnings = min(median.Recommended, len(p.Spectrum.Values)), median.Warnings
+	r.Reason = "the median of the subjects' own orders, since there are too few independent voxels to judge them together"
+	r.NoiseVariance = p.Spectrum.NoiseVariance(r.Recommended)
+	return r, nil
 }
 
 // recommendOverChannels judges the transposed data, whose eigenvalues are the same but for a factor.

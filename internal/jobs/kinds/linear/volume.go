@@ -76,6 +76,7 @@ func (p *Prepared) maskChannels(ctx context.Context) error {
 
 // subject is the reduction of one member of a group of series.
 type subject struct {
+	series engine.Matrix
 	// axes has a row for each kept component, and a column for each of the member's fitted volumes.
 	axes whiten.Axes
 }
@@ -138,17 +139,21 @@ func (p *Prepared) takeVoxels(ctx context.Context) (err error) {
 	return nil
 }
 
-// reduce returns a subject's leading principal components. They keep their sizes, so
-// that noise stays small, but each subject has the same total, so that none dominates.
-func (p *Prepared) reduce(ctx context.Context, series engine.Matrix) (engine.Matrix, error) {
+func (p *Prepared) subjectSpectrum(ctx context.Context, member int, series engine.Matrix) (*whiten.Spectrum, error) {
 	moments, err := whiten.Measure(ctx, series, false, nil)
 	if err != nil {
 		return nil, err
 	}
 	if len(moments.Constant()) > 0 {
-		return nil, fault.Invalidf("dataset_ids", "in %s some volume is the same in every fitted voxel; leave it out with exclude_channels", label(p.Members[len(p.subjects)].Dataset))
+		return nil, fault.Invalidf("dataset_ids", "in %s some volume is the same in every fitted voxel; leave it out with exclude_channels", label(p.Members[member].Dataset))
 	}
-	spectrum, err := moments.Spectrum(ctx, whiten.Options{Scale: whiten.ScaleNone})
+	return moments.Spectrum(ctx, whiten.Options{Scale: whiten.ScaleNone})
+}
+
+// reduce returns a subject's leading principal components. They keep their sizes, so
+// that noise stays small, but each subject has the same total, so that none dominates.
+func (p *Prepared) reduce(ctx context.Context, series engine.Matrix) (engine.Matrix, error) {
+	spectrum, err := p.subjectSpectrum(ctx, len(p.subjects), series)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +167,7 @@ func (p *Prepared) reduce(ctx context.Context, series engine.Matrix) (engine.Mat
 		floats.Scale(math.Sqrt(variance/mean), axes.Filters.RawRowView(i))
 		floats.Scale(math.Sqrt(mean/variance), axes.Patterns.RawRowView(i))
 	}
-	p.subjects = append(p.subjects, subject{axes})
+	p.subjects = append(p.subjects, subject{series, axes})
 	return view.Product(series, axes.Filters), nil
 }
 
