@@ -37,7 +37,7 @@ class Row:
     icad: Timed[Any]
     peer: Timed[Any] | float
     target: float
-    """The least ratio of the peer's time to icad's."""
+    """The least ratio of the peer's time to icad's, or 0 in a row that is about quality alone."""
     quality: Quality | None = None
     work: str = ""
     """Follows the case's name, to tell its rows apart."""
@@ -73,7 +73,7 @@ def cells(row: Row) -> list[str]:
         duration(row.icad.seconds),
         duration(row.peer_seconds()),
         f"{row.ratio():.{1 if row.ratio() >= 3 else 2}f}×",
-        f"{row.target:g}×",
+        f"{row.target:g}×" if row.target else "",
         f"{row.quality.name} {row.quality.icad:.4g} / {row.quality.peer:.4g}" if row.quality else "",
         " / ".join(f"{peak / 1e6:.0f}" for peak in peaks) if row.icad.memory else "",
         ", ".join(row.shortfalls()),
@@ -82,7 +82,7 @@ def cells(row: Row) -> list[str]:
 
 def render(rows: list[Row], *, markdown: bool) -> str:
     """List the rows, first the one that stands worst against its target."""
-    lines = [HEADINGS] + [cells(row) for row in sorted(rows, key=lambda row: row.ratio() / row.target)]
+    lines = [HEADINGS] + [cells(row) for row in sorted(rows, key=lambda row: -row.target / row.ratio())]
     if markdown:
         lines.insert(1, ["---"] * len(HEADINGS))
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
