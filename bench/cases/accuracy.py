@@ -116,7 +116,7 @@ def on_eeg(b: Bench) -> Iterator[Row]:
     raw = real_eeg(b)
     whole = scored(by_icad(b, raw, components=32), raw)
     quality = Quality("MIR, bits", whole.value, 51.03, higher_is_better=True)
-    yield Row("AMICA, published", whole, whole.seconds, 0, quality, work="unfiltered")
+    yield Row("AMICA, published", whole, 0, 0, quality, work="unfiltered")
 
     halves = np.split(mne.filter.filter_data(raw.T.astype(np.float64), 128, 1, None, verbose=False).T, 2)
     splits = [(halves[0], halves[1]), (halves[1], halves[0])] * 2

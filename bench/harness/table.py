@@ -1,5 +1,6 @@
 """Rows of results, their verdicts, and the table."""
 
+import math
 import os
 import re
 import subprocess
@@ -71,8 +72,8 @@ def cells(row: Row) -> list[str]:
         row.work,
         row.against,
         duration(row.icad.seconds),
-        duration(row.peer_seconds()),
-        f"{row.ratio():.{1 if row.ratio() >= 3 else 2}f}×",
+        duration(row.peer_seconds()) if row.peer else "",
+        f"{row.ratio():.{1 if row.ratio() >= 3 else 2}f}×" if row.target else "",
         f"{row.target:g}×" if row.target else "",
         f"{row.quality.name} {row.quality.icad:.4g} / {row.quality.peer:.4g}" if row.quality else "",
         " / ".join(f"{peak / 1e6:.0f}" for peak in peaks) if row.icad.memory else "",
@@ -82,7 +83,7 @@ def cells(row: Row) -> list[str]:
 
 def render(rows: list[Row], *, markdown: bool) -> str:
     """List the rows, first the one that stands worst against its target."""
-    lines = [HEADINGS] + [cells(row) for row in sorted(rows, key=lambda row: -row.target / row.ratio())]
+    lines = [HEADINGS] + [cells(row) for row in sorted(rows, key=lambda row: row.ratio() / row.target if row.target else math.inf)]
     if markdown:
         lines.insert(1, ["---"] * len(HEADINGS))
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)

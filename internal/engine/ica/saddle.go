@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
+	"github.com/icad-project/icad/internal/engine/parallel"
 )
 
 // pastSaddles runs an orthogonal solver until no pair of its components improves by a
@@ -40,29 +41,39 @@ func (s *stage) pastSaddles(ctx context.Context, f shape, solve func() error) er
 // look most dependent, and keeps the turns that are clearly better. merit scores
 // one component, and may overwrite it.
 func (s *stage) turnPairs(ctx context.Context, angles int, merit func(y []float32) float64, clearlyBetter func(before, after float64, samples int) bool) (turned bool, err error) {
-	y := kernel.NewPadded[float32](s.components(), min(s.z.Cols, enoughSamples))
-	project(y, toSingle(s.Unmixing), s.z)
-	pairs, err := s.suspects(ctx, y.ColRange(0, min(y.Cols, 8192)))
+	pairs, err := s.suspects(ctx)
 	if err != nil {
 		return false, err
 	}
+	const together = 6 // Pairs that share one reading of the data.
+	k, samples := s.components(), min(s.z.Cols, enoughSamples)
 	gain, angle := make([]float64, len(pairs)), make([]float64, len(pairs))
-	err = eachRow(ctx, len(pairs), func(p int) {
-		u, v, before := make([]float32, y.Cols), make([]float32, y.Cols), 0.0
-		for a := range angles {
-			theta := math.Pi / 2 * float64(a) / float64(angles)
-			copy(u, y.Row(pairs[p][0]))
-			copy(v, y.Row(pairs[p][1]))
-			kernel.Rotate(u, v, float32(math.Cos(theta)), float32(math.Sin(theta)))
-			if after := merit(u) + merit(v); a == 0 {
-				before = after
-			} else if after-before > gain[p] && clearlyBetter(before, after, y.Cols) {
-				gain[p], angle[p] = after-before, theta
+	scratch := func() kernel.Mat[float32] { return kernel.NewPadded[float32](2*min(together, len(pairs))+2, samples) }
+	err = parallel.ForWith(ctx, parallel.Pieces(len(pairs), together), scratch, func(y kernel.Mat[float32], piece int) error {
+		first, last := parallel.Piece(piece, len(pairs), together)
+		rows, u, v := kernel.New[float32](2*(last-first), k), y.Row(y.Rows-2), y.Row(y.Rows-1)
+		for i := range rows.Rows {
+			kernel.Convert(rows.Row(i), s.Unmixing.RawRowView(pairs[first+i/2][i%2]))
+		}
+		project(y.RowRange(0, rows.Rows), rows, s.z)
+		for p := first; p < last; p++ {
+			var before float64
+			for a := range angles {
+				theta := math.Pi / 2 * float64(a) / float64(angles)
+				copy(u, y.Row(2*(p-first)))
+				copy(v, y.Row(2*(p-first)+1))
+				kernel.Rotate(u, v, float32(math.Cos(theta)), float32(math.Sin(theta)))
+				if after := merit(u) + merit(v); a == 0 {
+					before = after
+				} else if after-before > gain[p] && clearlyBetter(before, after, samples) {
+					gain[p], angle[p] = after-before, theta
+				}
 			}
 		}
+		return nil
 	})
 	// The best turns go first, and a component turns once.
-	for moved := make([]bool, y.Rows); ; {
+	for moved := make([]bool, k); ; {
 		best := -1
 		for p, pair := range pairs {
 			if gain[p] > 0 && !moved[pair[0]] && !moved[pair[1]] && (best < 0 || gain[p] > gain[best]) {
@@ -80,9 +91,11 @@ func (s *stage) turnPairs(ctx context.Context, angles int, merit func(y []float3
 
 // suspects pairs each component with the one that depends on it most, going by the
 // correlations of three bounded functions of each. So k pairs are tried, not k².
-func (s *stage) suspects(ctx context.Context, y kernel.Mat[float32]) ([][2]int, error) {
+func (s *stage) suspects(ctx context.Context) ([][2]int, error) {
 	const functions = 3
-	k := y.Rows
+	k := s.components()
+	y := kernel.NewPadded[float32](k, min(s.z.Cols, 4096))
+	project(y, toSingle(s.Unmixing), s.z)
 	gram, err := meanGram(ctx, y, functions*k+1, func(u, block kernel.Mat[float32]) kernel.Mat[float32] {
 		for i := range k {
 			odd, even, third := u.Row(functions*i), u.Row(functions*i+1), u.Row(functions*i+2)

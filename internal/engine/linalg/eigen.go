@@ -69,50 +69,6 @@ func EigenSym(ctx context.Context, a *mat.Dense) (*Eigen, error) {
 // negligible is far below the rounding of entries near 1, and its square is still a normal number.
 const negligible = 0x1p-200
 
-// tridiagonalise reflects the trailing matrix A into A − vwᵀ − wvᵀ, column by
-// column. Each row takes the last step's update and gives to this step's A·v
-// while it is in the cache, so a step reads the matrix once.
-func (e *Eigen) tridiagonalise(ctx context.Context) error {
-	a, n := e.reflectors, len(e.diagonal)
-	lastV, lastW, w := make([]float64, n), make([]float64, n), make([]float64, n)
-	update := func(i int) []float64 {
-		row := a.Row(i)[i:]
-		kernel.Axpy(row, -lastV[i], lastW[i:])
-		kernel.Axpy(row, -lastW[i], lastV[i:])
-		return row
-	}
-	for j := range n {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		row := update(j)
-		e.diagonal[j], e.offDiagonal[j] = row[0], householder(row[1:])
-		v := a.Row(j)
-		clear(w)
-		for i := j + 1; i < n; i++ {
-			row := update(i)
-			w[i] += kernel.Dot(row, v[i:])
-			kernel.Axpy(w[i+1:], v[i], row[1:])
-		}
-		kernel.Axpy(w[j+1:], -kernel.Dot(w[j+1:], v[j+1:])/2, v[j+1:])
-		lastV, lastW, w = v, w, lastW
-	}
-	return nil
-}
-
-// householder replaces x by the v for which (I − vvᵀ)x has only a first entry, and returns that entry.
-func householder(x []float64) float64 {
-	norm := math.Sqrt(kernel.Dot(x, x))
-	if norm < negligible {
-		clear(x)
-		return 0
-	}
-	first := -math.Copysign(norm, x[0])
-	x[0] -= first
-	kernel.Scale(x, 1/math.Sqrt(norm*math.Abs(x[0])), x)
-	return first
-}
-
 // sweep is one QL step: the rotations of planes (i, i+1), for i falling from top.
 type sweep struct {
 	top   int
