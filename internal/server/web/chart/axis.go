@@ -83,9 +83,9 @@ func (a *Axis) apply(to *plot.Axis, length vg.Length, vertical bool, nameWidth v
 	to.Label.TextStyle = textStyle(Muted, text.XCenter, text.YBottom)
 	to.Tick.Label = textStyle(Muted, to.Tick.Label.XAlign, to.Tick.Label.YAlign)
 
-	spacing := vg.Length(70)
+	spacing := vg.Length(62)
 	if vertical {
-		spacing = 36
+		spacing = 27
 	}
 	var ticks []plot.Tick
 	switch {

@@ -51,6 +51,9 @@ var (
 	Sequential = Ramp{rgb(0xf7fbff), rgb(0xc6dbef), rgb(0x6baed6), rgb(0x2171b5), rgb(0x08306b)}
 )
 
+// Greys shows an image as a scanner would.
+var Greys = Ramp{Ink, White}
+
 // At returns the colour at a share of the scale, from 0 to 1.
 func (r Ramp) At(share float64) color.NRGBA {
 	at := min(max(share, 0), 1) * float64(len(r)-1)

@@ -179,7 +179,8 @@ func (m *model) listChannelFigures(ctx context.Context) error {
 			for i, e := range layout.Electrodes {
 				values[i] = loadings[e.Channel]
 			}
-			return chart.Head{Layout: layout, Values: values, Label: m.mixing.quantity, Bare: bare}
+			label := m.mixing.quantity + ", largest at " + layout.Electrodes[heaviest(values)[0]].Name
+			return chart.Head{Layout: layout, Values: values, Label: label, Bare: bare}
 		}
 	}
 	spec := Spec{Name: "map", Title: "Scalp map", Height: panelHeight}

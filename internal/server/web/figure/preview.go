@@ -66,15 +66,20 @@ func DrawDataset(ctx context.Context, table *dataset.Table, name string, q Query
 }
 
 func drawFirstVolume(ctx context.Context, table *dataset.Table) (chart.Drawing, error) {
-	const label = "Intensity"
-	if table.Volume.VoxelsAreChannels {
-		values := make([]float64, len(table.Channels))
-		err := table.Values.ReadRows(values, 0)
-		return drawSlices(table.Volume, values, mosaicSlices, label), err
-	}
-	first, err := series.ReadExcerpt(ctx, table.Values, []series.Window{{End: table.Samples}}, 0, 1)
+	values, err := firstVolume(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	return drawSlices(table.Volume, first.Column(0), mosaicSlices, label), nil
+	mosaic := drawSlices(table.Volume, values, mosaicSlices, "Intensity")
+	mosaic.Scale.Ramp = chart.Greys
+	return mosaic, nil
+}
+
+func firstVolume(ctx context.Context, table *dataset.Table) ([]float64, error) {
+	if table.Volume.VoxelsAreChannels {
+		values := make([]float64, len(table.Channels))
+		return values, table.Values.ReadRows(values, 0)
+	}
+	first, err := series.ReadExcerpt(ctx, table.Values, []series.Window{{End: table.Samples}}, 0, 1)
+	return first.Column(0), err
 }

@@ -99,7 +99,7 @@ func measureRows(channels []dataset.Channel, e *series.Envelope, first int) []ro
 	for i, r := range rows {
 		if shared := spreads[r.unit]; r.unit != "" && len(shared) > 0 {
 			slices.Sort(shared)
-			rows[i].spacing = chart.RoundUp(0.8 * shared[len(shared)/2])
+			rows[i].spacing = chart.RoundUp(0.7 * shared[len(shared)*3/4])
 		} else if r.spacing == 0 {
 			rows[i].spacing = 1
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/icad-project/icad/internal/format"
@@ -113,10 +114,10 @@ func percent(share float64) string {
 }
 
 func twoDecimals(v float64) string {
-	if v < 0 {
+	if v <= -0.005 {
 		return fmt.Sprintf("−%.2f", -v)
 	}
-	return fmt.Sprintf("%.2f", v)
+	return fmt.Sprintf("%.2f", math.Abs(v))
 }
 
 func statistics(c kind.Component) []Fact {

@@ -93,7 +93,7 @@ func drawSlices(v *dataset.Volume, values []float64, count int, label string) ch
 	chosen := u.chooseSlices(values, count)
 	mosaic := chart.Slices{Columns: u.size(0), Rows: u.size(1), Aspect: u.aspect(), Scale: chart.ScaleFor(values, label)}
 	for _, z := range chosen {
-		mosaic.Labels = append(mosaic.Labels, "z "+chart.Number(u.height(z), 3))
+		mosaic.Labels = append(mosaic.Labels, "z = "+chart.Number(u.height(z), 3))
 	}
 	mosaic.Value = func(cut, column, row int) float64 {
 		if value := values[u.voxel(column, mosaic.Rows-1-row, chosen[cut])]; value != 0 {

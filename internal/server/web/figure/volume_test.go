@@ -20,7 +20,7 @@ func TestSlicesAreUpright(t *testing.T) {
 		values := make([]float64, 60)
 		values[c.spot[0]+c.volume.Shape[0]*(c.spot[1]+c.volume.Shape[1]*c.spot[2])] = 1
 		m := drawSlices(&c.volume, values, 1, "")
-		if m.Columns != 4 || m.Rows != 5 || m.Aspect != 1.5 || m.Labels[0] != "z 8" || m.Value(0, 0, 0) != 1 || !math.IsNaN(m.Value(0, 3, 0)) {
+		if m.Columns != 4 || m.Rows != 5 || m.Aspect != 1.5 || m.Labels[0] != "z = 8" || m.Value(0, 0, 0) != 1 || !math.IsNaN(m.Value(0, 3, 0)) {
 			t.Errorf("%s: %d × %d cells of aspect %g at %v, with %g at the top left", name, m.Columns, m.Rows, m.Aspect, m.Labels, m.Value(0, 0, 0))
 		}
 	}

@@ -91,10 +91,10 @@ func (w *writer) separation(into string) {
 	if v := w.data.Volume; v != nil && !v.VoxelsAreChannels {
 		independence = "spatially "
 		if w.datasets > 1 {
-			w.say("Each subject was reduced by principal component analysis, and the subjects were stacked %s.", w.cite(calhoun2001))
+			w.say("The subjects were each reduced by principal component analysis, and stacked %s.", w.cite(calhoun2001))
 		}
 	}
-	w.say("The data were whitened by %s, and separated into %s %sindependent components by %s.", w.whitening(w.choice("whitening")), into, independence, w.algorithm())
+	w.say("They were whitened by %s, and separated into %s %sindependent components by %s.", w.whitening(w.choice("whitening")), into, independence, w.algorithm())
 }
 
 func (w *writer) ica() {

@@ -122,7 +122,7 @@ func Shape(data *dataset.Meta) string {
 
 func (w *writer) input() {
 	if w.datasets > 1 {
-		w.say("A group of %d datasets (the first of %s) was analysed with icad %s.", w.datasets, Shape(w.data), w.Version)
+		w.say("The data (%d datasets, the first of %s) were analysed together with icad %s.", w.datasets, Shape(w.data), w.Version)
 	} else {
 		w.say("The data (%s) were analysed with icad %s.", Shape(w.data), w.Version)
 	}
@@ -150,10 +150,15 @@ func (w *writer) preparation() {
 	if w.choice("scale") == "channel" {
 		steps = append(steps, "standardised channel by channel")
 	}
-	if len(steps) > 0 {
-		w.say("For the fit, the data were %s.", english.WordSeries(steps, "and"))
+	if dropped := w.leftOut(); dropped != "" {
+		steps = append(steps, "cleared of "+dropped)
 	}
+	if len(steps) > 0 {
+		w.say("For the fit, they were %s.", english.WordSeries(steps, "and"))
+	}
+}
 
+func (w *writer) leftOut() string {
 	var dropped []string
 	if ranges := param.Get[[][2]int](w.params, "exclude_samples"); len(ranges) > 0 {
 		dropped = append(dropped, count(len(ranges), "chosen span"))
@@ -167,9 +172,7 @@ func (w *writer) preparation() {
 	if w.choice("missing") == "skip" && w.data.Missing > 0 {
 		dropped = append(dropped, "samples with missing values")
 	}
-	if len(dropped) > 0 {
-		w.say("The fit left out %s.", english.WordSeries(dropped, "and"))
-	}
+	return english.WordSeries(dropped, "and")
 }
 
 func (w *writer) convergence() {

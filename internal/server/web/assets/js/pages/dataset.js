@@ -18,7 +18,7 @@ function whatWasRead(dataset, isVolume) {
     { label: isVolume ? "Volume rate" : "Sample rate", value: rate ? `${number(rate, 6)} Hz` : "not given" },
     rate && !isVolume && { label: "Duration", value: duration(samples / rate) },
     missing && { label: "Missing cells", value: whole(missing) },
-    { label: "Channel names", value: names.slice(0, 8).join(", ") + (names.length > 8 ? ", …" : "") },
+    !isVolume && { label: "Channel names", value: names.slice(0, 8).join(", ") + (names.length > 8 ? ", …" : "") },
     ignored?.length && { label: "Ignored columns", value: ignored.join(", ") },
   ].filter(Boolean));
 }

@@ -44,7 +44,7 @@ export function gallery(context) {
 
   const suggested = browser.components.filter((component) => component.suggested).map(({ index }) => index);
   const shortcut = browser.cleans && suggested.length > 0 &&
-    el("button.quiet", { type: "button", click: () => selection.tick(suggested) }, `Tick the ${suggested.length} suggested`);
+    el("button.quiet", { type: "button", click: () => selection.tick(suggested) }, `Tick ${suggested.length} suggested`);
   return el("section.card.gallery", {},
     el("div.row.apart", {}, el("h2", {}, "Components"), context.orderPicker, shortcut),
     tiles,
