@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"strconv"
 
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -178,6 +179,24 @@ func (c *Chart) Labels(xs, ys []float64, words []string) {
 			}
 			taken = append(taken, vg.Rectangle{Min: at, Max: at.Add(size)})
 			s.FillText(style, at, word)
+		}
+	})
+}
+
+// Nodes draws rings at the points, numbered from 0.
+func (c *Chart) Nodes(xs, ys []float64) {
+	c.cover(xs, ys)
+	c.add(Style{}, func(s space) {
+		var rings vg.Path
+		for i := range xs {
+			rings = circle(rings, s.at(xs[i], ys[i]), 8.5)
+		}
+		fill(s.Canvas, White, rings)
+		stroke(s.Canvas, Style{Color: Muted, Width: 1}, rings)
+		style := textStyle(Ink, text.XCenter, text.YCenter)
+		style.Font.Size = 10
+		for i := range xs {
+			s.FillText(style, s.at(xs[i], ys[i]).Add(vg.Point{Y: 1.2}), strconv.Itoa(i))
 		}
 	})
 }

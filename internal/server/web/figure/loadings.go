@@ -17,6 +17,8 @@ const (
 	mostBars = 200
 )
 
+var barStyle = chart.Style{Color: chart.Tint(chart.Blue, 0.75)}
+
 // listLoadings adds the bar charts of one side: all its entries where they fit, and its heaviest where they are many.
 func (m *model) listLoadings(s side) {
 	title := "Loadings"
@@ -87,7 +89,7 @@ func (m *model) bars(s side, spec Spec, choose func(values []float64) []int) fig
 			c.X, c.Y = c.Y, c.X
 		}
 		positions := chart.Count(0, len(rows))
-		c.Bars(positions, picked[0], 0.74, chart.Style{Color: chart.Tint(chart.Blue, 0.75)})
+		c.Bars(positions, picked[0], 0.74, barStyle)
 		if len(picked) > 1 {
 			c.Whiskers(positions, picked[1], picked[2], chart.Style{Name: "Credible interval", Color: chart.Ink, Width: 1})
 		}
@@ -124,7 +126,7 @@ func addMergedBars(c *chart.Chart, values []float64, most int) {
 		thickness = 0.74
 	}
 	c.X.Min, c.X.Max = -0.5, float64(len(values))-0.5
-	c.Bars(positions, heights, thickness, chart.Style{Color: chart.Tint(chart.Blue, 0.75)})
+	c.Bars(positions, heights, thickness, barStyle)
 }
 
 func drawBareLoadings(values []float64, q Query) chart.Drawing {

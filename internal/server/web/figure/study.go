@@ -2,8 +2,6 @@ package figure
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/icad-project/icad/internal/dataset"
@@ -28,6 +26,7 @@ type Study struct {
 	order int
 	// model is nil for a job with no components to browse.
 	model    *model
+	summary  []Fact
 	overview []figure
 }
 
@@ -37,23 +36,23 @@ func Open(ctx context.Context, cache *Cache, library Library, job *kind.Finished
 	if err != nil {
 		return nil, err
 	}
-	s := &Study{job: job, library: library, cache: cache, data: data.Table, order: order}
-	if err := json.Unmarshal(job.Result, &s.result); err != nil {
-		return nil, fmt.Errorf("reading the result of job %s: %w", job.ID, err)
-	}
+	s := &Study{job: job, library: library, cache: cache, data: data.Table, order: order, summary: []Fact{}}
 	switch orders := s.orders(); {
 	case order == 0 && len(orders) > 0:
 		s.order = orders[0]
 	case order != 0 && !slices.Contains(orders, order):
 		return nil, fault.Invalidf("order", "this job has no model of order %d", order)
 	}
-	if s.model, err = openModel(ctx, s); err != nil {
+	if err := with(describeCommon)(s); err != nil {
 		return nil, err
 	}
-	if figures := kinds[job.Kind].figures; figures != nil {
-		s.overview = figures(s)
+	if describe := kinds[job.Kind].describe; describe != nil {
+		if err := describe(s); err != nil {
+			return nil, err
+		}
 	}
-	return s, nil
+	s.model, err = openModel(ctx, s)
+	return s, err
 }
 
 // Draw returns one of the figures that View lists, as SVG.

@@ -55,7 +55,7 @@ func (s *Study) View() (*View, error) {
 	about := kinds[s.job.Kind]
 	view := &View{
 		Title:        cmp.Or(about.title, s.job.Kind),
-		Summary:      s.summary(),
+		Summary:      s.summary,
 		Figures:      specs(s.overview),
 		FiguresFirst: about.figuresFirst,
 		Formats:      s.formats(),
