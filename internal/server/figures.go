@@ -90,7 +90,7 @@ func svgDownload(svg []byte, err error) (*download, error) {
 
 // OrderChoice picks the model of a sweep whose components are shown.
 type OrderChoice struct {
-	Order int `query:"order" minimum:"1" doc:"Picks among the models of a sweep. The default is the first."`
+	Order int `query:"order" minimum:"1" doc:"Picks among the models of a sweep. The default is the highest."`
 }
 
 type studyInput struct {

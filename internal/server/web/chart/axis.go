@@ -83,9 +83,10 @@ func (a *Axis) apply(to *plot.Axis, length vg.Length, vertical bool, nameWidth v
 	to.Label.TextStyle = textStyle(Muted, text.XCenter, text.YBottom)
 	to.Tick.Label = textStyle(Muted, to.Tick.Label.XAlign, to.Tick.Label.YAlign)
 
-	spacing := vg.Length(62)
-	if vertical {
-		spacing = 27
+	spacing := vg.Length(27)
+	if !vertical {
+		spacing, to.Label.Padding = 62, 5
+		to.Tick.Label.YAlign -= 0.2 // Clear of the marks.
 	}
 	var ticks []plot.Tick
 	switch {
@@ -113,6 +114,11 @@ func nameTicks(names []string, length vg.Length, vertical bool, nameWidth vg.Len
 			style.Rotation, style.XAlign, style.YAlign = math.Pi/2, text.XRight, text.YCenter
 		}
 		ticks = append(ticks, plot.Tick{Value: float64(i), Label: label})
+	}
+	if style.Rotation != 0 {
+		for i := range ticks {
+			ticks[i].Label += "  " // Clear of the marks.
+		}
 	}
 	return ticks
 }

@@ -28,7 +28,7 @@ var (
 
 // Hue returns the colour of the i-th of several series.
 func Hue(i int) color.NRGBA {
-	hues := [...]color.NRGBA{Blue, Vermilion, Green, Purple, Orange, Sky, Ink}
+	hues := [...]color.NRGBA{Blue, Vermilion, Green, Purple, Orange, Sky}
 	return hues[i%len(hues)]
 }
 

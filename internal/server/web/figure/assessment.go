@@ -159,7 +159,7 @@ func describeSweep(s *Study, r sweepResult) {
 
 var relations = []chart.Style{
 	{Name: "same", Color: chart.Grey}, {Name: "split", Color: chart.Blue},
-	{Name: "merge", Color: chart.Vermilion, Dashed: true}, {Name: "regroup", Color: chart.Purple},
+	{Name: "merge", Color: chart.Vermilion}, {Name: "regroup", Color: chart.Vermilion, Dashed: true},
 }
 
 func drawTree(r sweepResult, numbered bool) *chart.Chart {

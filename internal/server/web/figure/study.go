@@ -30,7 +30,7 @@ type Study struct {
 	overview []figure
 }
 
-// Open prepares to show a job. For a sweep, order picks the model to browse; zero means the first.
+// Open prepares to show a job. For a sweep, order picks the model to browse; zero means the highest.
 func Open(ctx context.Context, cache *Cache, library Library, job *kind.Finished, order int) (*Study, error) {
 	data, err := job.Library.Dataset(ctx, job.DatasetIDs[0])
 	if err != nil {
@@ -39,7 +39,7 @@ func Open(ctx context.Context, cache *Cache, library Library, job *kind.Finished
 	s := &Study{job: job, library: library, cache: cache, data: data.Table, order: order, summary: []Fact{}}
 	switch orders := s.orders(); {
 	case order == 0 && len(orders) > 0:
-		s.order = orders[0]
+		s.order = slices.Max(orders)
 	case order != 0 && !slices.Contains(orders, order):
 		return nil, fault.Invalidf("order", "this job has no model of order %d", order)
 	}

@@ -18,19 +18,11 @@ func (w *writer) whitening(method string) string {
 	case "bias_corrected":
 		return "probabilistic principal component analysis, which corrects for sensor noise " + w.cite(tipping1999)
 	}
-	return "principal component analysis"
+	return "principal component analysis " + w.cite(hotelling1933)
 }
 
 func (w *writer) whiten() {
 	w.say("They were centred and whitened by %s, keeping %d of %s.", w.whitening(w.choice("method")), w.Components, count(w.Rank, "dimension"))
-	if w.choice("method") == "pca" {
-		w.say("Whitening transforms are compared in %s.", w.citeInText(kessy2018))
-	}
-}
-
-func (w *writer) citeInText(paper reference) string {
-	w.cite(paper)
-	return paper.short
 }
 
 func (w *writer) order() {

@@ -18,6 +18,7 @@ var (
 	cichocki2009      = reference{"Cichocki and Phan 2009", "Cichocki A, Phan A-H (2009). Fast local algorithms for large scale nonnegative matrix and tensor factorizations. IEICE Transactions on Fundamentals E92-A(3), 708–721."}
 	gelman1992        = reference{"Gelman and Rubin 1992", "Gelman A, Rubin DB (1992). Inference from iterative simulation using multiple sequences. Statistical Science 7(4), 457–472."}
 	himberg2004       = reference{"Himberg, Hyvärinen and Esposito 2004", "Himberg J, Hyvärinen A, Esposito F (2004). Validating the independent components of neuroimaging time series via clustering and visualization. NeuroImage 22(3), 1214–1222."}
+	hotelling1933     = reference{"Hotelling 1933", "Hotelling H (1933). Analysis of a complex of statistical variables into principal components. Journal of Educational Psychology 24(6), 417–441."}
 	hyvarinen1999     = reference{"Hyvärinen 1999a", "Hyvärinen A (1999a). Fast and robust fixed-point algorithms for independent component analysis. IEEE Transactions on Neural Networks 10(3), 626–634."}
 	hyvarinen1999b    = reference{"Hyvärinen 1999b", "Hyvärinen A (1999b). Gaussian moments for noisy independent component analysis. IEEE Signal Processing Letters 6(6), 145–147."}
 	hyvarinen2005     = reference{"Hyvärinen 2005", "Hyvärinen A (2005). Estimation of non-normalized statistical models by score matching. Journal of Machine Learning Research 6, 695–709."}

@@ -16,6 +16,7 @@ const routes = [
 
 const main = document.querySelector("main");
 let visit;
+let shownPath;
 
 async function load(path, context) {
   try {
@@ -38,8 +39,12 @@ async function draw() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash && `#${path}`.startsWith(link.hash) ? "page" : null;
   }
+  // A picker that only changed the query keeps the focus, so the keyboard can go on with it.
+  const picker = path === shownPath && document.activeElement.matches("select") && document.activeElement.ariaLabel;
+  shownPath = path;
   fill(main, content).focus({ preventScroll: true });
-  scrollTo(0, 0);
+  if (picker) main.querySelector(`select[aria-label="${picker}"]`)?.focus();
+  else scrollTo(0, 0);
 }
 
 addEventListener("hashchange", draw);

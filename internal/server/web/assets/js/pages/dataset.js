@@ -43,7 +43,7 @@ export async function datasetPage({ id, signal }) {
   const base = `v1/datasets/${id}`;
   const [dataset, preview, kinds, datasets, finished, jobs] = await Promise.all([
     ...[base, `${base}/preview`, "v1/kinds", "v1/datasets", "v1/jobs?status=succeeded"].map((path) => get(path, signal)),
-    jobTable({ dataset_id: id }, true, signal),
+    jobTable({ dataset_id: id, limit: 6 }, true, signal),
   ]);
   const errors = errorSlot();
   const deletion = actionButton("button.danger", "Delete", errors, "The dataset was not deleted.", async () => {
