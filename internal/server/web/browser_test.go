@@ -15,6 +15,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/icad-project/icad/internal/daemon"
+	"github.com/icad-project/icad/internal/dataset"
+	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/icadtest"
 	"github.com/icad-project/icad/internal/icadtest/realdata"
 	"github.com/icad-project/icad/internal/jobs/kind"
@@ -72,13 +74,18 @@ func TestRemovingTheBlink(t *testing.T) {
 	removeBlink(t, s, b)
 }
 
-func TestRemovingTheBlinkWithAToken(t *testing.T) {
+func startWithToken(t *testing.T) *icadtest.Server {
 	tokens := filepath.Join(t.TempDir(), "tokens")
 	token, err := daemon.CreateToken(tokens, daemon.Grant{Owner: "lab"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := icadtest.Start(t, func(c *daemon.Config) { c.TokensFile = tokens }).As(token)
+	return icadtest.Start(t, func(c *daemon.Config) { c.TokensFile = tokens }).As(token)
+}
+
+func TestRemovingTheBlinkWithAToken(t *testing.T) {
+	s := startWithToken(t)
+	token := s.Client.Token
 	b := openTab(t, s)
 	b.visit("/")
 	b.typeInto("dialog input", "wrong"+kb.Enter)
@@ -232,4 +239,29 @@ func TestNamesStayText(t *testing.T) {
 	if colour := evaluate[string](b, `getComputedStyle(document.querySelector(".card")).backgroundColor`); colour != "rgb(255, 255, 255)" {
 		t.Errorf("the report's policy blocks its own style sheet: a card is %s", colour)
 	}
+}
+
+func TestSourcesOfAudioPlayWithAToken(t *testing.T) {
+	s := startWithToken(t)
+	sound := &dataset.Table{Meta: dataset.Meta{Samples: 16_000, SampleRate: 8000, Channels: make([]dataset.Channel, 4)}, Values: engine.InMemory(mixture(16_000, 4))}
+	job := s.Run("ica", s.Upload(encode(t, sound, "wav"), "").ID, icadtest.Params{"algorithm": "fastica"})
+	b := openTab(t, s)
+	b.visit("/jobs/" + job.ID)
+	b.typeInto("dialog input", s.Client.Token+kb.Enter)
+	b.click(".player button")
+	b.until(`document.querySelector("audio").duration === 2 && document.querySelector("audio").played.length > 0`)
+}
+
+func TestDraggingKeepsThePointUnderThePointer(t *testing.T) {
+	s := icadtest.Start(t)
+	b := openTab(t, s)
+	b.visit("/datasets/" + s.UploadMatrix(mixture(6000, 4), "sample_rate=100").ID)
+	b.await(".timed svg")
+	edges := evaluate[[3]float64](b, `{
+		const svg = document.querySelector(".timed svg"), box = svg.getBoundingClientRect();
+		[box.left + Number(svg.dataset.left), box.left + Number(svg.dataset.right), box.top + 50];
+	}`)
+	at := func(share float64) float64 { return edges[0] + share*(edges[1]-edges[0]) }
+	b.do(chromedp.DragAndDropXY(at(0.9), edges[2], at(0.2), edges[2]))
+	b.until(`document.querySelector(".scrub + .span").textContent === "7 to 17 s of 1 min"`)
 }

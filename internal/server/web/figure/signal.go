@@ -35,7 +35,7 @@ func (m *model) envelope(ctx context.Context, component int, w series.Window, bi
 	whole := series.Window{End: m.sources.Samples}
 	overviewBins := min(max(overviewCells/len(m.components), 2048), 1<<15)
 	tooCoarse := w.Len()/bins < whole.Len()/overviewBins
-	if tooCoarse || w != whole && w.Len()*len(m.data.Channels) <= directCells {
+	if tooCoarse || w != whole && w.Len() <= directCells/len(m.data.Channels) {
 		e, err := series.Reduce(ctx, m.sources.Values, w, bins)
 		return e, component, err
 	}
@@ -89,13 +89,19 @@ func (m *model) excerpt(ctx context.Context, prepared bool) (*series.Excerpt, er
 	})
 }
 
-// Landmark returns the usual window of a component's time course, placed on its largest excursion.
+// Landmark returns a window of a component's time course, placed on its largest excursion.
+// It is the usual length, or shorter for many channels, since a report reads one for each component.
 func (s *Study) Landmark(ctx context.Context, component int) (series.Window, error) {
+	timeline := s.model.timeline
+	if timeline.Window == timeline.Samples {
+		return series.Window{End: timeline.Samples}, nil
+	}
 	excerpt, err := s.model.excerpt(ctx, true)
 	if err != nil {
 		return series.Window{}, err
 	}
-	return s.model.timeline.around(excerpt.Peak(component)), nil
+	length := min(timeline.Window, max(256, directCells/4/len(s.data.Channels)))
+	return timeline.around(excerpt.Peak(component), length), nil
 }
 
 func (m *model) drawSpectrum(ctx context.Context, q Query) (chart.Drawing, error) {

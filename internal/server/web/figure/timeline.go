@@ -52,10 +52,10 @@ func (t *Timeline) window(q Query) (series.Window, error) {
 	return w, nil
 }
 
-// around returns the usual window, centred on a sample as far as the recording allows.
-func (t *Timeline) around(sample int) series.Window {
-	start := min(max(sample-t.Window/2, 0), t.Samples-t.Window)
-	return series.Window{Start: start, End: start + t.Window}
+// around returns a window that is centred on a sample as far as the recording allows.
+func (t *Timeline) around(sample, length int) series.Window {
+	start := min(max(sample-length/2, 0), t.Samples-length)
+	return series.Window{Start: start, End: start + length}
 }
 
 func (t *Timeline) at(sample float64) float64 {

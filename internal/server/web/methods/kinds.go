@@ -79,14 +79,17 @@ func (w *writer) algorithm() string {
 }
 
 func (w *writer) separation(into string) {
-	independence := ""
+	independence, noun := "", "components"
+	if into == "1" {
+		noun = "component"
+	}
 	if v := w.data.Volume; v != nil && !v.VoxelsAreChannels {
 		independence = "spatially "
 		if w.datasets > 1 {
 			w.say("The subjects were each reduced by principal component analysis, and stacked %s.", w.cite(calhoun2001))
 		}
 	}
-	w.say("They were whitened by %s, and separated into %s %sindependent components by %s.", w.whitening(w.choice("whitening")), into, independence, w.algorithm())
+	w.say("They were whitened by %s, and separated into %s %sindependent %s by %s.", w.whitening(w.choice("whitening")), into, independence, noun, w.algorithm())
 }
 
 func (w *writer) ica() {

@@ -26,5 +26,5 @@ export function player(label, signal) {
     button.hidden = false;
   }
   signal.addEventListener("abort", () => load(null));
-  return { load, element: el("div.row", {}, button, audio, errors.element) };
+  return { load, element: el("div.row.player", {}, button, audio, errors.element) };
 }
