@@ -416,13 +416,19 @@ components:
         kind:
           enum:
             - whiten
+            - order
             - ica
+            - reliability
+            - sweep
             - apply
           type: string
         params:
           anyOf:
             - $ref: "#/components/schemas/whiten_params"
+            - $ref: "#/components/schemas/order_params"
             - $ref: "#/components/schemas/ica_params"
+            - $ref: "#/components/schemas/reliability_params"
+            - $ref: "#/components/schemas/sweep_params"
             - $ref: "#/components/schemas/apply_params"
           description: The parameters of the kind that is named.
       required:
@@ -997,6 +1003,536 @@ components:
             - bias_corrected
           type: string
       type: object
+    order_params:
+      additionalProperties: false
+      description: Estimate the number of sources, by several criteria.
+      properties:
+        channels:
+          description: The channels to fit, by name or by position from 0. The default is all but trigger channels.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        decimate:
+          description: Fit one sample in so many, after filtering.
+          maximum: 1000000
+          minimum: 1
+          type: integer
+        exclude_channels:
+          description: Channels to leave out of the fit, by name or by position from 0. They pass through cleaned unchanged.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        exclude_samples:
+          description: Ranges [start, end) of samples, from 0, to leave out of the fit. Spans that the file marks as bad are left out too.
+          items:
+            items:
+              minimum: 0
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          type: array
+        highpass_hz:
+          description: Remove slower changes from what is fitted, with no shift of phase. 1 suits EEG and MEG.
+          exclusiveMinimum: 0
+          type: number
+        lowpass_hz:
+          description: Remove faster changes from what is fitted, with no shift of phase.
+          exclusiveMinimum: 0
+          type: number
+        mask_dataset_id:
+          description: "For NIfTI: a volume on the same grid, whose non-zero voxels are fitted. The default leaves out the background."
+          format: uuid
+          type: string
+        missing:
+          default: error
+          description: Whether a missing cell in a fitted channel is refused, or its sample left out of the fit.
+          enum:
+            - error
+            - skip
+          type: string
+        reject_amplitude:
+          description: Leave out each second whose peak-to-peak size, after filtering, passes this on any fitted channel. It is in the dataset's units.
+          exclusiveMinimum: 0
+          type: number
+        scale:
+          default: auto
+          description: How channels are weighed in PCA, order, explained variance and sign. auto evens out groups of channels that differ in unit, type or (over 1,000 times) size; channel standardises each.
+          enum:
+            - auto
+            - channel
+            - none
+          type: string
+        seed:
+          default: 0
+          description: Seeds every random choice. The same data, parameters and seed give the same bytes.
+          minimum: 0
+          type: integer
+        subject_components:
+          description: "For a group of NIfTI series: the principal components kept of each before they are stacked. The default is 100, fewer for over ten subjects, and at least twice components."
+          minimum: 1
+          type: integer
+        subsample:
+          anyOf:
+            - maximum: 1000000000
+              minimum: 1
+              type: integer
+            - enum:
+                - auto
+              type: string
+          default: auto
+          description: auto finds the step at which samples are as good as independent, and corrects for how few are left. A number gives the plain criteria on every so-manyth sample (in NIfTI, along each axis).
+        temporal_whitening:
+          description: The order of one autoregressive filter, fitted to all channels and applied to each before the fit.
+          maximum: 1000
+          minimum: 0
+          type: integer
+        timeout_seconds:
+          description: Fail the job if it runs for longer than this. Time in the queue does not count. By default there is no limit.
+          exclusiveMinimum: 0
+          maximum: 1000000000
+          type: number
+        variance:
+          default: 0.99
+          description: The share of the variance that the estimate named variance keeps.
+          exclusiveMinimum: 0
+          maximum: 1
+          type: number
+      type: object
+    reliability_params:
+      additionalProperties: false
+      description: Separate the channels many times, and report which components come back.
+      properties:
+        algorithm:
+          description: The method. The default is adaptive, or gaussian_moments after bias_corrected whitening.
+          enum:
+            - adaptive
+            - picard
+            - fastica
+            - infomax
+            - orthogonal_gradient
+            - gaussian_moments
+            - jade
+            - sobi
+            - amuse
+            - probabilistic
+          type: string
+        channels:
+          description: The channels to fit, by name or by position from 0. The default is all but trigger channels.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        components:
+          anyOf:
+            - exclusiveMinimum: 0
+              type: integer
+            - exclusiveMinimum: 0
+              type: number
+            - enum:
+                - auto
+                - rank
+                - aic
+                - mdl
+                - laplace
+              type: string
+          default: auto
+          description: "How many components to keep: a number, a share of the variance below 1, or a rule. auto drops only directions that are null or part of a flat Gaussian floor."
+        contrast:
+          description: "What to optimise: approximate negentropy, squared kurtosis, or the plain sum of the nonlinearity's means. Only when algorithm is orthogonal_gradient."
+          enum:
+            - negentropy
+            - kurtosis
+            - sum
+          type: string
+        decimate:
+          description: Fit one sample in so many, after filtering.
+          maximum: 1000000
+          minimum: 1
+          type: integer
+        deflation:
+          description: Find the components one after another, not all at once. Only when algorithm is fastica or gaussian_moments.
+          type: boolean
+        exclude_channels:
+          description: Channels to leave out of the fit, by name or by position from 0. They pass through cleaned unchanged.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        exclude_samples:
+          description: Ranges [start, end) of samples, from 0, to leave out of the fit. Spans that the file marks as bad are left out too.
+          items:
+            items:
+              minimum: 0
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          type: array
+        extended:
+          description: Allow sources with lighter tails than a Gaussian. Only when algorithm is picard or infomax.
+          type: boolean
+        highpass_hz:
+          description: Remove slower changes from what is fitted, with no shift of phase. 1 suits EEG and MEG.
+          exclusiveMinimum: 0
+          type: number
+        inference:
+          description: Use each sample's most probable sources, or draw them by stochastic EM. Only when algorithm is probabilistic.
+          enum:
+            - mode
+            - saem
+          type: string
+        init_job_id:
+          description: Start from the model of this finished job.
+          format: uuid
+          type: string
+        lags:
+          description: The lags, in fitted samples. The default is 1 to 100 (at most a third of the samples) for sobi, and 1 for amuse. Only when algorithm is sobi or amuse.
+          items:
+            minimum: 1
+            type: integer
+          type: array
+        lowpass_hz:
+          description: Remove faster changes from what is fitted, with no shift of phase.
+          exclusiveMinimum: 0
+          type: number
+        mask_dataset_id:
+          description: "For NIfTI: a volume on the same grid, whose non-zero voxels are fitted. The default leaves out the background."
+          format: uuid
+          type: string
+        max_iterations:
+          description: The most iterations to take. The default depends on the algorithm.
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+        method:
+          default: icasso
+          description: icasso clusters the estimates of many runs; raicar aligns the runs and ranks the components; split_half asks whether a component comes back in separate halves of the data.
+          enum:
+            - icasso
+            - raicar
+            - split_half
+          type: string
+        missing:
+          default: error
+          description: Whether a missing cell in a fitted channel is refused, or its sample left out of the fit.
+          enum:
+            - error
+            - skip
+          type: string
+        noise_covariance:
+          description: The known covariance of the noise, with a row for every channel or for every fitted one. Directions are then ranked by signal to noise.
+          items:
+            items:
+              type: number
+            type: array
+          type: array
+        noise_variance:
+          description: The known variance of white noise on every channel, in the dataset's units squared. The default is the mean of the dropped eigenvalues.
+          exclusiveMinimum: 0
+          type: number
+        nonlinearity:
+          description: The contrast function. exp is the most robust to outliers, and cube the least. Only when algorithm is fastica or gaussian_moments or orthogonal_gradient.
+          enum:
+            - logcosh
+            - exp
+            - cube
+          type: string
+        orthogonal:
+          description: Keep the sources exactly uncorrelated. Only when algorithm is picard.
+          type: boolean
+        reference_channels:
+          description: Channels that record an artifact, to correlate with each component. The default is those marked or named as EOG or ECG.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        reference_threshold:
+          default: 0.45
+          description: A component is suggested for exclusion when its correlation with a reference passes this in size.
+          exclusiveMinimum: 0
+          maximum: 1
+          type: number
+        reject_amplitude:
+          description: Leave out each second whose peak-to-peak size, after filtering, passes this on any fitted channel. It is in the dataset's units.
+          exclusiveMinimum: 0
+          type: number
+        resample:
+          description: "What differs between runs: the starting point, the samples (drawn with replacement, in blocks if they depend on one another), or both. Only when method is icasso or raicar."
+          enum:
+            - init
+            - bootstrap
+            - both
+          type: string
+        retraction:
+          description: How a step returns to the orthogonal matrices. Only when algorithm is orthogonal_gradient.
+          enum:
+            - exponential
+            - polar
+          type: string
+        runs:
+          default: 20
+          description: "How many fits to compare. For split_half it is even: two for each split."
+          maximum: 1000
+          minimum: 2
+          type: integer
+        scale:
+          default: auto
+          description: How channels are weighed in PCA, order, explained variance and sign. auto evens out groups of channels that differ in unit, type or (over 1,000 times) size; channel standardises each.
+          enum:
+            - auto
+            - channel
+            - none
+          type: string
+        seed:
+          default: 0
+          description: Seeds every random choice. The same data, parameters and seed give the same bytes.
+          minimum: 0
+          type: integer
+        sort:
+          default: variance
+          description: Number the components by falling explained variance, or by falling kurtosis.
+          enum:
+            - variance
+            - kurtosis
+          type: string
+        subject_components:
+          description: "For a group of NIfTI series: the principal components kept of each before they are stacked. The default is 100, fewer for over ten subjects, and at least twice components."
+          minimum: 1
+          type: integer
+        temporal_whitening:
+          description: The order of one autoregressive filter, fitted to all channels and applied to each before the fit.
+          maximum: 1000
+          minimum: 0
+          type: integer
+        timeout_seconds:
+          description: Fail the job if it runs for longer than this. Time in the queue does not count. By default there is no limit.
+          exclusiveMinimum: 0
+          maximum: 1000000000
+          type: number
+        tolerance:
+          description: The fit has converged when its residual falls under this. The default depends on the algorithm.
+          exclusiveMinimum: 0
+          type: number
+        whitening:
+          description: The whitening before the fit. The default is pca, or bias_corrected for gaussian_moments and probabilistic, and where noise is given and the algorithm can use it.
+          enum:
+            - pca
+            - zca
+            - cholesky
+            - bias_corrected
+          type: string
+      type: object
+    sweep_params:
+      additionalProperties: false
+      description: Separate the channels at several orders, and follow the components as they merge and split.
+      properties:
+        algorithm:
+          description: The method. The default is adaptive, or gaussian_moments after bias_corrected whitening.
+          enum:
+            - adaptive
+            - picard
+            - fastica
+            - infomax
+            - orthogonal_gradient
+            - gaussian_moments
+            - jade
+            - sobi
+            - amuse
+            - probabilistic
+          type: string
+        channels:
+          description: The channels to fit, by name or by position from 0. The default is all but trigger channels.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        contrast:
+          description: "What to optimise: approximate negentropy, squared kurtosis, or the plain sum of the nonlinearity's means. Only when algorithm is orthogonal_gradient."
+          enum:
+            - negentropy
+            - kurtosis
+            - sum
+          type: string
+        decimate:
+          description: Fit one sample in so many, after filtering.
+          maximum: 1000000
+          minimum: 1
+          type: integer
+        deflation:
+          description: Find the components one after another, not all at once. Only when algorithm is fastica or gaussian_moments.
+          type: boolean
+        exclude_channels:
+          description: Channels to leave out of the fit, by name or by position from 0. They pass through cleaned unchanged.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        exclude_samples:
+          description: Ranges [start, end) of samples, from 0, to leave out of the fit. Spans that the file marks as bad are left out too.
+          items:
+            items:
+              minimum: 0
+              type: integer
+            maxItems: 2
+            minItems: 2
+            type: array
+          type: array
+        extended:
+          description: Allow sources with lighter tails than a Gaussian. Only when algorithm is picard or infomax.
+          type: boolean
+        highpass_hz:
+          description: Remove slower changes from what is fitted, with no shift of phase. 1 suits EEG and MEG.
+          exclusiveMinimum: 0
+          type: number
+        inference:
+          description: Use each sample's most probable sources, or draw them by stochastic EM. Only when algorithm is probabilistic.
+          enum:
+            - mode
+            - saem
+          type: string
+        lags:
+          description: The lags, in fitted samples. The default is 1 to 100 (at most a third of the samples) for sobi, and 1 for amuse. Only when algorithm is sobi or amuse.
+          items:
+            minimum: 1
+            type: integer
+          type: array
+        lowpass_hz:
+          description: Remove faster changes from what is fitted, with no shift of phase.
+          exclusiveMinimum: 0
+          type: number
+        mask_dataset_id:
+          description: "For NIfTI: a volume on the same grid, whose non-zero voxels are fitted. The default leaves out the background."
+          format: uuid
+          type: string
+        max_iterations:
+          description: The most iterations to take. The default depends on the algorithm.
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+        missing:
+          default: error
+          description: Whether a missing cell in a fitted channel is refused, or its sample left out of the fit.
+          enum:
+            - error
+            - skip
+          type: string
+        noise_covariance:
+          description: The known covariance of the noise, with a row for every channel or for every fitted one. Directions are then ranked by signal to noise.
+          items:
+            items:
+              type: number
+            type: array
+          type: array
+        noise_variance:
+          description: The known variance of white noise on every channel, in the dataset's units squared. The default is the mean of the dropped eigenvalues.
+          exclusiveMinimum: 0
+          type: number
+        nonlinearity:
+          description: The contrast function. exp is the most robust to outliers, and cube the least. Only when algorithm is fastica or gaussian_moments or orthogonal_gradient.
+          enum:
+            - logcosh
+            - exp
+            - cube
+          type: string
+        orders:
+          description: The numbers of components to fit, two or more. Each model is compared with the next larger.
+          items:
+            minimum: 1
+            type: integer
+          type: array
+        orthogonal:
+          description: Keep the sources exactly uncorrelated. Only when algorithm is picard.
+          type: boolean
+        reference_channels:
+          description: Channels that record an artifact, to correlate with each component. The default is those marked or named as EOG or ECG.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        reference_threshold:
+          default: 0.45
+          description: A component is suggested for exclusion when its correlation with a reference passes this in size.
+          exclusiveMinimum: 0
+          maximum: 1
+          type: number
+        reject_amplitude:
+          description: Leave out each second whose peak-to-peak size, after filtering, passes this on any fitted channel. It is in the dataset's units.
+          exclusiveMinimum: 0
+          type: number
+        retraction:
+          description: How a step returns to the orthogonal matrices. Only when algorithm is orthogonal_gradient.
+          enum:
+            - exponential
+            - polar
+          type: string
+        scale:
+          default: auto
+          description: How channels are weighed in PCA, order, explained variance and sign. auto evens out groups of channels that differ in unit, type or (over 1,000 times) size; channel standardises each.
+          enum:
+            - auto
+            - channel
+            - none
+          type: string
+        seed:
+          default: 0
+          description: Seeds every random choice. The same data, parameters and seed give the same bytes.
+          minimum: 0
+          type: integer
+        sort:
+          default: variance
+          description: Number the components by falling explained variance, or by falling kurtosis.
+          enum:
+            - variance
+            - kurtosis
+          type: string
+        subject_components:
+          description: "For a group of NIfTI series: the principal components kept of each before they are stacked. The default is 100, fewer for over ten subjects, and at least twice components."
+          minimum: 1
+          type: integer
+        temporal_whitening:
+          description: The order of one autoregressive filter, fitted to all channels and applied to each before the fit.
+          maximum: 1000
+          minimum: 0
+          type: integer
+        timeout_seconds:
+          description: Fail the job if it runs for longer than this. Time in the queue does not count. By default there is no limit.
+          exclusiveMinimum: 0
+          maximum: 1000000000
+          type: number
+        tolerance:
+          description: The fit has converged when its residual falls under this. The default depends on the algorithm.
+          exclusiveMinimum: 0
+          type: number
+        whitening:
+          description: The whitening before the fit. The default is pca, or bias_corrected for gaussian_moments and probabilistic, and where noise is given and the algorithm can use it.
+          enum:
+            - pca
+            - zca
+            - cholesky
+            - bias_corrected
+          type: string
+      required:
+        - orders
+      type: object
     whiten_params:
       additionalProperties: false
       description: Turn the channels into uncorrelated signals of unit variance, and reduce their number.
@@ -1387,9 +1923,14 @@ paths:
             application/x-matlab-data: {}
             application/x-nifti: {}
             application/x-npy: {}
+            application/x-npz: {}
             application/zip: {}
+            audio/wav: {}
+            audio/wave: {}
+            audio/x-wav: {}
             text/csv: {}
             text/tab-separated-values: {}
+            text/x-matrix-market: {}
           description: OK
         default:
           content:
@@ -1850,12 +2391,12 @@ paths:
           schema:
             description: A UUID.
             type: string
-        - description: Picks among the models of a sweep. The default is the first.
+        - description: Picks among the models of a sweep. The default is the highest.
           explode: false
           in: query
           name: order
           schema:
-            description: Picks among the models of a sweep. The default is the first.
+            description: Picks among the models of a sweep. The default is the highest.
             format: int64
             minimum: 1
             type: integer
@@ -1939,12 +2480,12 @@ paths:
             format: int64
             minimum: 0
             type: integer
-        - description: Picks among the models of a sweep. The default is the first.
+        - description: Picks among the models of a sweep. The default is the highest.
           explode: false
           in: query
           name: order
           schema:
-            description: Picks among the models of a sweep. The default is the first.
+            description: Picks among the models of a sweep. The default is the highest.
             format: int64
             minimum: 1
             type: integer
@@ -2076,9 +2617,14 @@ paths:
             application/x-matlab-data: {}
             application/x-nifti: {}
             application/x-npy: {}
+            application/x-npz: {}
             application/zip: {}
+            audio/wav: {}
+            audio/wave: {}
+            audio/x-wav: {}
             text/csv: {}
             text/tab-separated-values: {}
+            text/x-matrix-market: {}
           description: OK
         default:
           content:
@@ -2135,6 +2681,7 @@ paths:
           content:
             application/json: {}
             application/x-matlab-data: {}
+            application/x-npz: {}
           description: OK
         default:
           content:
@@ -2157,12 +2704,12 @@ paths:
           schema:
             description: A UUID.
             type: string
-        - description: Picks among the models of a sweep. The default is the first.
+        - description: Picks among the models of a sweep. The default is the highest.
           explode: false
           in: query
           name: order
           schema:
-            description: Picks among the models of a sweep. The default is the first.
+            description: Picks among the models of a sweep. The default is the highest.
             format: int64
             minimum: 1
             type: integer
@@ -2603,9 +3150,14 @@ paths:
             application/x-matlab-data: {}
             application/x-nifti: {}
             application/x-npy: {}
+            application/x-npz: {}
             application/zip: {}
+            audio/wav: {}
+            audio/wave: {}
+            audio/x-wav: {}
             text/csv: {}
             text/tab-separated-values: {}
+            text/x-matrix-market: {}
           description: OK
         default:
           content:
