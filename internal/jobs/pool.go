@@ -66,6 +66,7 @@ func (p *pool) stop(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, p.stopWorking)()
 	p.stopAdmitting()
+	p.service.config.Logger.Info("taking no more jobs, and waiting for those that are running")
 	return p.stopDeliveries()
 }
 

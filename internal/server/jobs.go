@@ -95,8 +95,16 @@ type Waiting struct {
 	Wait float64 `query:"wait" minimum:"0" doc:"Seconds to hold the reply for, unless the job ends sooner."`
 }
 
+// Resolve implements huma.Resolver. A NaN passes every bound.
+func (w *Waiting) Resolve(huma.Context) []error {
+	if math.IsNaN(w.Wait) {
+		return []error{&huma.ErrorDetail{Location: "query.wait", Message: "expected a number of seconds"}}
+	}
+	return nil
+}
+
 // given tells wait=0 from no wait at all.
-func (Waiting) given(ctx context.Context) bool { return callOf(ctx).request.URL.Query().Has("wait") }
+func (*Waiting) given(ctx context.Context) bool { return callOf(ctx).request.URL.Query().Has("wait") }
 
 // forever outlasts any job, and does not overflow.
 const forever = 100 * 365 * 24 * time.Hour
@@ -109,9 +117,6 @@ type jobReply struct {
 
 // await answers 200 for a job that ends in time, and 202 for one that does not.
 func (s *server) await(ctx context.Context, actor store.Actor, id string, w Waiting) (*jobReply, error) {
-	if math.IsNaN(w.Wait) {
-		return nil, fault.Invalidf("wait", "must be a number of seconds")
-	}
 	job, err := s.Service.Wait(ctx, actor, id, time.Duration(min(w.Wait, forever.Seconds())*float64(time.Second)))
 	if err != nil {
 		return nil, err
