@@ -58,7 +58,7 @@ func (d *descent) evaluate(ctx context.Context, w *mat.Dense) (*point, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &point{w: w, moments: m, covariance: d.signals.covariance(w)}
+	p := &point{w: w, moments: m, covariance: d.covariance(w)}
 	d.reassess(p)
 	return p, nil
 }
