@@ -20,13 +20,14 @@ def budget(x: Array) -> float:
 
 
 def whiteness(ours: Array, theirs: Array, x: Array) -> Quality:
-    """How many digits of the whitened covariance are those of the identity."""
+    """How many digits of the whitened covariance are those of the identity, up to the seven that float32 data have."""
     centred = x - x.mean(axis=0, dtype=np.float64)
 
     def digits(whitening: Array) -> float:
         z = centred @ whitening.T
         covariance = z.T @ z
-        return float(-np.log10(np.abs(covariance / np.trace(covariance) * len(covariance) - np.eye(len(covariance))).max()))
+        error = covariance / covariance.diagonal().mean() - np.eye(len(covariance))
+        return float(min(7, -np.log10(np.abs(error).max())))
 
     return Quality("digits white", digits(ours), digits(theirs), higher_is_better=True)
 
@@ -41,8 +42,10 @@ def whiten(shape: tuple[int, ...], b: Bench) -> Iterator[Row]:
         pca = PCA(k, whiten=True, random_state=0).fit(data)
         return np.asarray(pca.components_ / np.sqrt(pca.explained_variance_)[:, None])
 
-    theirs = b.peer(partial(fit, x))
-    yield Row("scikit-learn PCA, float32", ours, theirs, 2, whiteness(whitening, theirs.value, x), memory_limit=budget(x))
+    for dtype in "float64", "float32":
+        theirs = b.peer(partial(fit, x.astype(dtype)))
+        quality = whiteness(whitening, theirs.value, x)
+        yield Row(f"scikit-learn PCA, {dtype}", ours, theirs, 2, quality, memory_limit=budget(x))
 
 
 for _shape in (64, 300_000), (4, 4_000_000), (306, 60_000), (900, 20_000, 40), (5000, 1000, 10):

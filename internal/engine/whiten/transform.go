@@ -81,16 +81,17 @@ func (s *Spectrum) Transform(ctx context.Context, method Method, k int) (*Transf
 	}
 	t.UnitNoise = mat.DenseCopyOf(mat.NewDiagDense(k, reciprocals(variances)))
 	if method == ZCA || method == Cholesky {
-		err = t.alignWithChannels(method, s.Divisors)
+		t.alignWithChannels(method, s.Divisors)
 	}
-	return t, err
+	return t, nil
 }
 
 // alignWithChannels rotates each signal toward one channel: as close as can be for
 // ZCA, or to a triangle for Cholesky.
-func (t *Transform) alignWithChannels(method Method, divisors []float64) error {
+func (t *Transform) alignWithChannels(method Method, divisors []float64) {
 	k, cols := t.Patterns.Dims()
 	scaled := mat.DenseCopyOf(scaleColumns(mat.DenseCopyOf(t.Patterns), reciprocals(divisors)).T())
+	scaled.Scale(1/mat.Norm(scaled, math.Inf(1)), scaled)
 	chosen := mat.NewDense(k, k, nil)
 	for i, j := range mostIndependent(scaled, k) {
 		chosen.SetRow(i, scaled.RawRowView(j))
@@ -101,14 +102,7 @@ func (t *Transform) alignWithChannels(method Method, divisors []float64) error {
 			linalg.Orthonormalise(rotation.RawRowView(i), kernel.FromDense(rotation).RowRange(0, i))
 		}
 	} else {
-		var svd mat.SVD
-		var u, v mat.Dense
-		if !svd.Factorize(chosen, mat.SVDThin) {
-			return errNoConvergence
-		}
-		svd.UTo(&u)
-		svd.VTo(&v)
-		rotation = linalg.Product(&u, v.T())
+		rotation = linalg.Polar(chosen)
 	}
 	t.Axes = t.rotated(rotation)
 	t.UnitNoise = linalg.Product(linalg.Product(rotation, t.UnitNoise), rotation.T())
@@ -118,7 +112,6 @@ func (t *Transform) alignWithChannels(method Method, divisors []float64) error {
 			clear(t.Patterns.RawRowView(i)[:i])
 		}
 	}
-	return nil
 }
 
 // mostIndependent returns, in rising order, the k rows that Gram-Schmidt with pivoting picks.
@@ -130,7 +123,7 @@ func mostIndependent(a *mat.Dense, k int) []int {
 			continue
 		}
 		for j := range sizes {
-			sizes[j] = floats.Norm(rest.RawRowView(j), 2)
+			sizes[j] = math.Sqrt(kernel.Dot(rest.RawRowView(j), rest.RawRowView(j)))
 		}
 		largest := floats.Max(sizes) // Of channels that tie, such as copies, take the first.
 		chosen[i] = slices.IndexFunc(sizes, func(size float64) bool { return size >= (1-1e-6)*largest })

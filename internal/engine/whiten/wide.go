@@ -15,7 +15,7 @@ import (
 )
 
 // WideDoubleBytes is the size up to which wide data are held as float64. Larger ones are held as float32.
-const WideDoubleBytes = 48 << 20
+const WideDoubleBytes = 32 << 20
 
 // wideData is standardised data with no more samples than channels, in panels of columns.
 type wideData struct {
@@ -35,7 +35,7 @@ func loadWide[F kernel.Float](ctx context.Context, m *Moments) (wideData, error)
 		})
 	})
 	return wideData{
-		rows: m.Samples, panels: view.Spans{{Start: 0, End: cols}}.Cut(1000),
+		rows: m.Samples, panels: view.Spans{{Start: 0, End: cols}}.Cut(max(504, (1<<16)/m.Samples)),
 		load: func(dst view.Block, panel view.Span) { kernel.Copy(dst, data.ColRange(panel.Start, panel.End)) },
 	}, err
 }
@@ -52,16 +52,22 @@ func (w wideData) visit(i int, gains []float64, use func(block view.Block, panel
 
 // eigen decomposes the T×T Gram matrix, whose eigenvalues are the covariance's.
 func (w wideData) eigen(ctx context.Context, gains []float64) (*linalg.Eigen, error) {
-	newGram := func() view.Block { return kernel.New[float64](w.rows, w.rows) }
-	total := newGram()
-	err := parallel.Reduce(ctx, len(w.panels), newGram, func(gram view.Block, i int) error {
-		clear(gram.Data)
-		w.visit(i, gains, func(block view.Block, _ view.Span) { kernel.GramAdd(gram, block) })
-		return nil
-	}, func(gram view.Block) { kernel.Axpy(total.Data, 1/float64(w.rows), gram.Data) })
+	// The cores share out bands of the one matrix, since a copy for each would outweigh the data.
+	total, bands := kernel.New[float64](w.rows, w.rows), view.Spans{{Start: 0, End: w.rows}}.Cut(96)
+	var err error
+	for i := 0; i < len(w.panels) && err == nil; i++ {
+		w.visit(i, gains, func(block view.Block, _ view.Span) {
+			err = parallel.For(ctx, len(bands), func(b int) error {
+				start, end := bands[b].Start, bands[b].End
+				kernel.MulTAdd(total.RowRange(start, end).ColRange(start, w.rows), block.RowRange(start, end), block.RowRange(start, w.rows))
+				return nil
+			})
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
+	kernel.Scale(total.Data, 1/float64(w.rows), total.Data)
 	kernel.Mirror(total)
 	return linalg.EigenSym(ctx, mat.NewDense(w.rows, w.rows, total.Data))
 }

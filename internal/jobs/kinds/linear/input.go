@@ -192,6 +192,10 @@ func (in *Input) checkPreparation() error {
 	if p.Has("lowpass_hz") && param.Get[float64](p, "highpass_hz") >= param.Get[float64](p, "lowpass_hz") {
 		return fault.Invalidf("highpass_hz", "must be below lowpass_hz, or nothing passes")
 	}
+	const longestReach = 10_000 // Every block that is read needs so many rows before it.
+	if reach := param.Get[int](p, "temporal_whitening") * param.Get[int](p, "decimate"); reach > longestReach {
+		return fault.Invalidf("temporal_whitening", "with this decimation the filter would reach back %d samples, and the limit is %d; lower either", reach, longestReach)
+	}
 	if p.Has("mask_dataset_id") && in.Table.Volume == nil {
 		return fault.Invalidf("mask_dataset_id", "applies only to NIfTI datasets; pick channels with channels, and samples with exclude_samples")
 	}

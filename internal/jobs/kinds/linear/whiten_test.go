@@ -21,6 +21,7 @@ func TestEveryMethodWhitensEveryShape(t *testing.T) {
 		k, rank    int
 	}{
 		"square":          {base().X, "auto", 6, 6},
+		"tiny":            {times(base().X, 1e-100), "auto", 6, 6},
 		"reduced":         {base().X, 3, 3, 6},
 		"rank-deficient":  {laplace(21, 500, 19, 7).X, "rank", 7, 7},
 		"ill-conditioned": {illConditioned, "rank", 6, 6},
@@ -45,6 +46,15 @@ func TestEveryMethodWhitensEveryShape(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestUnscaledChannelsOfAnySizeAreWhitened(t *testing.T) {
+	s := start(t)
+	data := s.UploadMatrix(mapped(base().X, func(_, j int, v float64) float64 { return v * math.Pow10(-6*j) }), "")
+	for _, method := range []string{"pca", "zca", "cholesky"} {
+		job := s.Run("whiten", data.ID, params{"method": method, "scale": "none"})
+		wantClose(t, method, covariance(s.Matrix(job.ID, "whitened", "")), identity(6), 1e-9)
 	}
 }
 
