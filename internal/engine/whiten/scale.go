@@ -43,7 +43,8 @@ func (s Scale) Of(deviations []float64, kinds []string) Scaling {
 	for _, group := range scaling.Groups {
 		for _, j := range group.Channels {
 			scaling.Divisors[j] = cmp.Or(group.Divisor, math.Inf(1)) // Constant channels count for nothing.
-			scaling.total += math.Pow(deviations[j]/scaling.Divisors[j], 2)
+			scaled := deviations[j] / scaling.Divisors[j]
+			scaling.total += scaled * scaled
 		}
 	}
 	return scaling

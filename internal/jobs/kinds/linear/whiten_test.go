@@ -3,6 +3,7 @@ package linear_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -75,7 +76,7 @@ func TestTheMethodsAreTheTextbookOnes(t *testing.T) {
 	wantClose(t, "ZCA", matrix("zca", "whitening"), &root, 1e-9)
 	wantClose(t, "Cholesky", matrix("cholesky", "dewhitening"), &lower, 1e-9)
 	values := eigen.Values(nil)
-	floats.Reverse(values)
+	slices.Reverse(values)
 	pca := matrix("pca", "dewhitening")
 	wantClose(t, "PCA", product(pca.T(), pca), mat.NewDiagDense(6, values), 1e-9)
 	job := s.Run("whiten", data.ID, params{"components": 0.9})
