@@ -14,8 +14,9 @@ const (
 	// Distributions are held as the masses of cells of cellWidth, out to reach cells on either side of zero.
 	cellWidth = 0.04
 	reach     = 300
-	// rungs is the number of shapes that are tried, in even ratios.
-	rungs = 40
+	// rungs is the number of shapes that are tried, five to each doubling. Three of them have names.
+	rungs                               = 41
+	laplaceRung, gaussRung, uniformRung = 10, 15, rungs - 1
 )
 
 // Marginal is the distribution of the size of a noisy signal.
@@ -37,7 +38,7 @@ func (m *Marginal) Add(y []float32) {
 }
 
 // Fit takes the signal for a source plus Gaussian noise of the given variance, which is less
-// than the signal's. It returns the most likely shape of the source, and its log-likelihood.
+// than the signal's. It returns the most likely shape of the source, and its penalised log-likelihood.
 func (m *Marginal) Fit(noiseVariance float64) (Shape, float64) {
 	sourceDeviation := math.Sqrt(m.unit*m.unit - noiseVariance)
 	blur, stretch := gaussianTaps(math.Sqrt(noiseVariance)/sourceDeviation/cellWidth), m.unit/sourceDeviation
@@ -55,7 +56,14 @@ func (m *Marginal) Fit(noiseVariance float64) (Shape, float64) {
 			likelihood[r] += count * math.Log(mass)
 		}
 	}
+	// A free shape can pass for more or less noise, so it must earn its parameter (Schwarz 1978).
 	r, peak := Peak(likelihood[:])
+	peak -= math.Log(floats.Sum(m.counts[:])) / 2
+	for _, named := range []int{laplaceRung, gaussRung, uniformRung} {
+		if likelihood[named] > peak {
+			r, peak = float64(named), likelihood[named]
+		}
+	}
 	return rung(r), peak
 }
 

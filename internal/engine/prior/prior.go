@@ -10,8 +10,8 @@ type Shape float64
 
 // The range of shapes that are fitted.
 const (
-	sparsest Shape = 0.2
-	flattest Shape = 50
+	sparsest Shape = 0.25
+	flattest Shape = 64
 )
 
 func (b Shape) logGamma(n float64) float64 {

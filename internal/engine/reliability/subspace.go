@@ -38,10 +38,11 @@ func (s *study) findSubspaces(ctx context.Context) error {
 	// confusion is how much one estimate is likely to hold of both of two components.
 	confusion := linalg.Product(overlap.T(), overlap)
 	confusion.Scale(1/float64(s.Runs), confusion)
-	// In a large Gaussian subspace each pair has only a small share of the mixing.
+	// In a large Gaussian subspace each pair has only a small share of the mixing, but no pair has much more.
 	enough := make([]float64, s.k)
 	for _, i := range unstable {
-		enough[i] = min(0.03, 0.5*(floats.Sum(confusion.RawRowView(i))-confusion.At(i, i))/float64(len(unstable)))
+		confusion.Set(i, i, 0)
+		enough[i] = min(0.08, 0.6*floats.Max(confusion.RawRowView(i)))
 	}
 	s.Subspaces = []Subspace{}
 	for _, group := range cluster.Connected(len(unstable), func(a, b int) bool {

@@ -94,6 +94,8 @@ type estimation struct {
 	full   *whiten.Spectrum
 	layout Layout
 	sample order.Spectrum
+	// independent is true when the subsample was found to be as good as independent.
+	independent bool
 }
 
 func (e *estimation) plain(ctx context.Context, step int) (err error) {
@@ -127,13 +129,13 @@ func (e *estimation) judge(s order.Spectrum, best func(order.Curve) int) {
 // a lower order has been found the measure is taken again, from the middle of the longer floor.
 func (e *estimation) automatic(ctx context.Context) error {
 	e.Estimates.MDL = e.sample.MDL().Minimum()
-	settled := true
+	e.independent = true
 	for round := 0; round < 3 && e.full.Samples > len(e.full.Mean); round++ {
 		step, independent, err := e.depth(ctx, e.Estimates.MDL)
 		if err != nil {
 			return err
 		}
-		if settled = independent; step == e.Subsample {
+		if e.independent = independent; step == e.Subsample {
 			break
 		}
 		if e.sample, err = e.subsampled(ctx, step, mostPhases); err != nil {
@@ -145,7 +147,7 @@ func (e *estimation) automatic(ctx context.Context) error {
 	e.judgeCorrected()
 	e.Reason = "the first minimum of MDL, on all the samples, since they are as good as independent"
 	switch {
-	case !settled:
+	case !e.independent:
 		e.Reason = fmt.Sprintf("the first minimum of MDL, on the sparsest subsample that has enough samples, with a step of %d", e.Subsample)
 		e.warnf("dependent_samples", "samples %d apart still depend on one another, and a wider step would leave too few, so the order may be too high", e.Subsample)
 	case e.Subsample > 1:
@@ -165,7 +167,7 @@ func (e *estimation) addWeakSources() {
 	plain := order.Spectrum{Values: e.full.Values, Samples: e.sample.Samples}.MDL().Minimum()
 	const weakerStill = 2
 	if plain > e.Recommended && (e.isFlatFrom(plain) || e.isFlatFrom(min(plain+weakerStill, len(e.full.Values)))) {
-		e.Reason = fmt.Sprintf("the minimum of MDL on the uncorrected eigenvalues, which adds %d weak sources to %s", plain-e.Recommended, e.Reason)
+		e.Reason = fmt.Sprintf("%s, is %d, but weaker sources stand out of the uncorrected eigenvalues", e.Reason, e.Recommended)
 		e.Recommended = plain
 	}
 }
@@ -190,23 +192,25 @@ func (e *estimation) isFlatFrom(k int) bool {
 	return whiten.IsFlat(e.full.Values[k:], e.sample.Samples-float64(k))
 }
 
-// conclude keeps the criteria's order, unless the spectrum has no floor for them to have found.
+// conclude keeps the criteria's order, unless the spectrum has no floor for them to have found. The rank is then the
+// safe answer, since too few components merge sources. In a volume or in wide data it would be no answer at all.
 func (e *estimation) conclude(ctx context.Context) error {
 	n, k := len(e.full.Values), e.Recommended
-	hasFloor := n-k >= 2
+	// Some sources that are too weak to count may lie on the floor.
+	slopes := n-k > 2 && !e.isFlatFrom(k) && !e.isFlatFrom(k+(n-k-2)/3)
+	hasFloor := n-k >= 2 && (!slopes || e.layout.Voxels != nil || e.full.Samples <= len(e.full.Mean) || !e.independent)
 	if hasFloor && (k == 0 || n-k == 2) { // Sources can be equal too: if already white, or two of them by chance.
 		var err error
 		if hasFloor, err = e.full.IsGaussianFrom(ctx, k, float64(e.full.Samples)/e.sample.Samples); err != nil {
 			return err
 		}
 	}
-	if !hasFloor {
-		e.Recommended, e.Reason = n, "the rank of the data, whose spectrum has no floor of noise"
-		e.warnf("no_floor", "the spectrum has no floor of noise, so the criteria have nothing to find: there may be %d sources, or more than the channels can show", n)
-		return nil
-	}
 	switch {
-	case n-k > 2 && !e.isFlatFrom(k):
+	case !hasFloor:
+		e.Recommended, e.Reason = n, "the rank of the data, whose spectrum has no floor of noise"
+		e.warnf("no_floor", "the spectrum has no flat floor of noise, so the criteria have nothing to find: there may be %d sources, or more than the channels can show", n)
+		return nil
+	case slopes:
 		e.warnf("no_floor", "the spectrum has no flat floor: the %d eigenvalues below the order still slope. The order is then a scale of description, not a count; compare several with a sweep job", n-k)
 	case k == 0:
 		e.warnf("no_signal", "nothing stands above a flat Gaussian floor: the data look like pure noise")
