@@ -223,7 +223,7 @@ func (t *top) findNames() {
 		return
 	}
 	t.names = texts(headings[0].cells)
-	if len(headings) > 1 {
+	if len(headings) > 1 && headings[1].filled() >= headings[0].filled() {
 		t.warnSkipped(headings[1])
 	}
 }

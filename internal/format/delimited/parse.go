@@ -20,7 +20,7 @@ type part struct {
 	rowNames []string
 	times    []float64
 	// rounding, numbers and words have an entry for each column of the file.
-	rounding []decimal.Rounding
+	rounding       []decimal.Rounding
 	numbers, words []int
 	notes          []note
 	// problem is the first bad cell or row. Parsing stops there.
