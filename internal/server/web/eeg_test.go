@@ -48,7 +48,7 @@ func simulateEEG(seconds int) *eeg {
 			name, negative := strings.CutPrefix(site, "-")
 			centre := electrodes[slices.IndexFunc(electrodes, func(e scalp.Electrode) bool { return e.Name == name })]
 			for i, at := range electrodes {
-				gain := math.Pow(1+(math.Pow(at.X-centre.X, 2)+math.Pow(at.Y-centre.Y, 2))/(reach*reach), -1.5)
+				gain := math.Pow(math.Hypot(1, math.Hypot(at.X-centre.X, at.Y-centre.Y)/reach), -3)
 				if negative {
 					gain = -gain
 				}

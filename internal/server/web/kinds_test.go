@@ -62,7 +62,7 @@ func jobsToShow(t *testing.T, s *icadtest.Server) []shown {
 		}
 		return v
 	}), "")
-	tiny := one(changed(mixture(1500, 5), func(_, _ int, v float64) float64 { return 1e-13 * v }), "")
+	tiny := one(changed(mixture(1500, 6), func(_, j int, v float64) float64 { return []float64{1e-13, 1e-5}[j%2] * v }), "")
 	four := icadtest.Params{"components": 4}
 	const signal, volume = "by-channel spectrum histogram course", "map course spectrum histogram"
 	return []shown{

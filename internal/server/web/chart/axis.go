@@ -106,7 +106,13 @@ func (a *Axis) apply(to *plot.Axis, length vg.Length, vertical bool, nameWidth v
 // nameTicks labels as many positions as fit, and stands long names on end below a chart.
 func nameTicks(names []string, length vg.Length, vertical bool, nameWidth vg.Length, style *text.Style) []plot.Tick {
 	room := length / vg.Length(max(1, len(names)))
-	every := max(1, int(math.Ceil(float64(fontSize/room))))
+	const smallest, thinnedPitch = 8.5, 18
+	every := 1
+	if room >= smallest {
+		style.Font.Size = min(fontSize, room)
+	} else {
+		every = int(math.Ceil(float64(thinnedPitch / max(room, 1e-6))))
+	}
 	var ticks []plot.Tick
 	for i := 0; i < len(names); i += every {
 		label := shorten(names[i], nameWidth)

@@ -29,7 +29,7 @@ func (s space) inside(p vg.Point) vg.Point {
 	return vg.Point{X: min(max(p.X, s.Min.X), s.Max.X), Y: min(max(p.Y, s.Min.Y), s.Max.Y)}
 }
 
-// Line joins the points. It breaks at a missing value.
+// Line joins the points. It breaks at a missing value, and a point with no neighbour is a short dash.
 func (c *Chart) Line(xs, ys []float64, style Style) {
 	c.cover(xs, ys)
 	c.add(style, func(s space) {
@@ -38,6 +38,9 @@ func (c *Chart) Line(xs, ys []float64, style Style) {
 		for i := range xs {
 			switch p := s.at(xs[i], ys[i]); {
 			case !drawable(p):
+				if joined && path[len(path)-1].Type == vg.MoveComp {
+					path.Line(path[len(path)-1].Pos.Add(vg.Point{X: 1.5}))
+				}
 				joined = false
 			case joined:
 				path.Line(s.inside(p))

@@ -53,6 +53,12 @@ type result struct {
 	Converged        *bool  `json:"converged"`
 	Iterations       int    `json:"iterations"`
 	SuggestedExclude []int  `json:"suggested_exclude"`
+	Scale            struct {
+		Groups []struct {
+			Channels []string `json:"channels"`
+			Divisor  float64  `json:"divisor"`
+		} `json:"groups"`
+	} `json:"scale"`
 }
 
 func describeCommon(s *Study, r result) {

@@ -19,6 +19,26 @@ const (
 
 var barStyle = chart.Style{Color: chart.Tint(chart.Blue, 0.75)}
 
+// scaledMixing returns the loadings as the fit saw them, where it scaled channels apart.
+// In their own units, channels in tesla would vanish beside those in volts.
+func (m *model) scaledMixing() side {
+	s, groups := m.mixing, m.result.Scale.Groups
+	if len(groups) < 2 || len(s.names) != s.Samples {
+		return s
+	}
+	byName := map[string]float64{}
+	for _, group := range groups {
+		for _, name := range group.Channels {
+			byName[name] = group.Divisor
+		}
+	}
+	s.quantity = "Loading, on the scaled data"
+	for _, name := range s.names {
+		s.divisors = append(s.divisors, cmp.Or(byName[name], 1))
+	}
+	return s
+}
+
 // listLoadings adds the bar charts of one side: all its entries where they fit, and its heaviest where they are many.
 func (m *model) listLoadings(s side) {
 	title := "Loadings"
@@ -65,15 +85,15 @@ func heaviest(values []float64) []int {
 
 // bars draws the chosen entries of a component by name, with a sampler's intervals where it has them.
 func (m *model) bars(s side, spec Spec, choose func(values []float64) []int) figure {
-	matrices := []string{s.matrix}
+	suffixes := []string{""}
 	if m.hasMatrix(s.matrix + "_lower") {
-		matrices = append(matrices, s.matrix+"_lower", s.matrix+"_upper")
+		suffixes = append(suffixes, "_lower", "_upper")
 	}
 	return figure{Spec: spec, takes: takesComponent, draw: func(ctx context.Context, q Query) (chart.Drawing, error) {
 		var rows []int
-		picked := make([][]float64, len(matrices))
-		for i, matrix := range matrices {
-			values, err := m.column(ctx, matrix, s.Samples, q.Component)
+		picked := make([][]float64, len(suffixes))
+		for i, suffix := range suffixes {
+			values, err := m.values(ctx, s, suffix, q.Component)
 			if err != nil {
 				return nil, err
 			}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/jobs/kind"
@@ -35,6 +37,17 @@ type side struct {
 	names []string
 	// quantity labels an axis of its values.
 	quantity string
+	// divisors, if set, has one for each row, by which its values are divided for show.
+	divisors []float64
+}
+
+// values returns a component's column of the side's matrix, or of the one with a suffix to its name.
+func (m *model) values(ctx context.Context, s side, suffix string, component int) ([]float64, error) {
+	values, err := m.column(ctx, s.matrix+suffix, s.Samples, component)
+	if err != nil || s.divisors == nil {
+		return values, err
+	}
+	return floats.DivTo(make([]float64, len(values)), values, s.divisors), nil
 }
 
 const (
@@ -108,7 +121,7 @@ type painter func(values []float64, q Query) chart.Drawing
 
 func (m *model) of(s side, spec Spec, paint painter) figure {
 	return figure{Spec: spec, takes: takesComponent, draw: func(ctx context.Context, q Query) (chart.Drawing, error) {
-		values, err := m.column(ctx, s.matrix, s.Samples, q.Component)
+		values, err := m.values(ctx, s, "", q.Component)
 		if err != nil {
 			return nil, err
 		}
@@ -169,8 +182,9 @@ func (m *model) listChannelFigures(ctx context.Context) error {
 		return err
 	}
 	if layout == nil {
-		m.listLoadings(m.mixing)
-		m.unlisted = append(m.unlisted, m.of(m.mixing, thumbnail, drawBareLoadings))
+		loadings := m.scaledMixing()
+		m.listLoadings(loadings)
+		m.unlisted = append(m.unlisted, m.of(loadings, thumbnail, drawBareLoadings))
 		return nil
 	}
 	head := func(bare bool) painter {

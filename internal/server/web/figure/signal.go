@@ -53,7 +53,7 @@ func (m *model) drawCourse(ctx context.Context, q Query) (chart.Drawing, error) 
 	if err != nil {
 		return nil, err
 	}
-	envelope, column, err := m.envelope(ctx, q.Component, w, max(1, q.Width-timeGutter))
+	envelope, column, err := m.envelope(ctx, q.Component, w, max(1, q.Width-timeGutter)*3/2) // At one bin a pixel, a dense trace shows fringes.
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,10 @@ export function player(label, signal) {
     Object.assign(audio, { src: address, hidden: false });
     button.hidden = true;
     audio.focus();
-    await audio.play();
+    await audio.play().catch((error) => {
+      // Some browsers forget the click during a fetch. The player's own button still works.
+      if (error.name !== "NotAllowedError") throw error;
+    });
   });
   function load(next) {
     if (next === path) return;

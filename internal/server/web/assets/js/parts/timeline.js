@@ -1,7 +1,7 @@
 // The stretch of a recording that is on show, and the ways to move it.
 
 import { el } from "../dom.js";
-import { duration, number, whole } from "../text.js";
+import { count, duration, number, whole } from "../text.js";
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -63,6 +63,7 @@ export class Timeline {
 
   #describe() {
     const { start, end } = this.query;
+    if (end - start === this.samples) return `All ${this.rate ? duration(end / this.rate) : count(end, "sample")}`;
     if (!this.rate) return `${whole(start)} to ${whole(end)} of ${whole(this.samples)}`;
     const seconds = (sample) => number(Number((sample / this.rate).toFixed(end - start < 5 * this.rate ? 3 : 1)), 8);
     return `${seconds(start)} to ${seconds(end)} s of ${duration(this.samples / this.rate)}`;
