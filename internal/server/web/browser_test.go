@@ -136,7 +136,11 @@ func TestErrorsShowWhereTheUserIsLooking(t *testing.T) {
 		t.Errorf("the error is %q, and in sight: %t", message, b.inSight("[role=alert]"))
 	}
 
-	b.upload(writeFile(t, "good.csv", []byte("left,right\n"+rows)))
+	evaluate[bool](b, `{
+		const dataTransfer = new DataTransfer();
+		dataTransfer.items.add(new File([%q], "good.csv"));
+		document.querySelector(".drop").dispatchEvent(new DragEvent("drop", {dataTransfer}));
+	}`, "left,right\n"+rows)
 	b.typeInto(`[name="components"]`, "many"+kb.Enter)
 	if message := b.text("form [role=alert]"); !strings.Contains(message, "many") || !b.inSight("form [role=alert]") {
 		t.Errorf("the error is %q, and in sight: %t", message, b.inSight("form [role=alert]"))

@@ -56,7 +56,7 @@ const (
 )
 
 func openModel(ctx context.Context, s *Study) (*model, error) {
-	m := &model{Study: s, nonNegative: s.hasMatrix("sources") && !s.hasMatrix("mean") && s.job.Kind != "apply"}
+	m := &model{Study: s, nonNegative: s.hasMatrix("sources") && !s.hasMatrix("mean")}
 	for _, c := range s.job.Components {
 		if c.Order == s.order {
 			m.components = append(m.components, c)
@@ -225,6 +225,8 @@ func (m *model) listSampleFigures() {
 	}
 	if inTime && m.data.Volume == nil && m.hasMatrix("cleaned") {
 		m.stack = newStack("Channels before and after", len(m.data.Channels))
+	}
+	if m.stack != nil {
 		m.unlisted = append(m.unlisted, figure{m.stack.Figure, takesWindow | takesChannel | takesExclude, m.drawChannels})
 	}
 }

@@ -33,7 +33,7 @@ func previewFigures(meta *dataset.Meta) *Preview {
 func NewPreview(table *dataset.Table) (*Preview, error) {
 	const rows, columns = 6, 64
 	width := len(table.Channels)
-	corner := make([]float64, min(rows, table.Samples)*width)
+	corner := make([]float64, min(rows, table.Samples, max(1, stackCells/width))*width)
 	if err := table.Values.ReadRows(corner, 0); err != nil {
 		return nil, err
 	}

@@ -30,22 +30,21 @@ var (
 	signalStyle  = chart.Style{Color: chart.Blue, Width: 1}
 )
 
-// envelope returns a window of one source in about the given number of bins, and the source's column in it.
-func (m *model) envelope(ctx context.Context, component int, w series.Window, bins int) (*series.Envelope, int, error) {
+// envelope returns a window of one source in about the given number of bins.
+func (m *model) envelope(ctx context.Context, component int, w series.Window, bins int) (*series.Envelope, error) {
 	whole := series.Window{End: m.sources.Samples}
 	overviewBins := min(max(overviewCells/len(m.components), 2048), 1<<15)
 	tooCoarse := w.Len()/bins < whole.Len()/overviewBins
 	if tooCoarse || w != whole && w.Len() <= directCells/len(m.data.Channels) {
-		e, err := series.Reduce(ctx, m.sources.Values, w, bins)
-		return e, component, err
+		return series.Reduce(ctx, m.sources.Values, w, bins, component, 1)
 	}
 	overview, err := cached(ctx, m.cache, m.key("overview", 0), func() (*series.Envelope, error) {
-		return series.Reduce(ctx, m.sources.Values, whole, overviewBins)
+		return series.Reduce(ctx, m.sources.Values, whole, overviewBins, 0, len(m.components))
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	return overview.Coarsen(component, w, bins), 0, nil
+	return overview.Coarsen(component, w, bins), nil
 }
 
 func (m *model) drawCourse(ctx context.Context, q Query) (chart.Drawing, error) {
@@ -53,13 +52,13 @@ func (m *model) drawCourse(ctx context.Context, q Query) (chart.Drawing, error) 
 	if err != nil {
 		return nil, err
 	}
-	envelope, column, err := m.envelope(ctx, q.Component, w, max(1, q.Width-timeGutter)*3/2) // At one bin a pixel, a dense trace shows fringes.
+	envelope, err := m.envelope(ctx, q.Component, w, max(1, q.Width-timeGutter)*3/2) // At one bin a pixel, a dense trace shows fringes.
 	if err != nil {
 		return nil, err
 	}
 	c := m.timeline.chart(w, m.sources.Segments)
 	c.Y.Label = m.sources.quantity
-	times, values := m.timeline.trace(envelope, column)
+	times, values := m.timeline.trace(envelope, q.Component)
 	if low, high := series.Range(values); !m.nonNegative && low <= high {
 		// Sources have unit variance. A range in whole steps of that holds still while the window moves.
 		step := max(2, chart.RoundUp(max(1, (high-low)/8)))

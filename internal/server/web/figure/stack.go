@@ -23,7 +23,11 @@ type Stack struct {
 // stackCells bounds what one stack reads. It cannot be cached, because it changes with every tick.
 const stackCells = 1 << 22
 
+// newStack returns nil for a table so wide that too few of its samples could be read.
 func newStack(title string, channels int) *Stack {
+	if stackCells/channels < 64 {
+		return nil
+	}
 	page := min(channels, 16)
 	height := 70 + min(max(24*page, 250), 70*page)
 	return &Stack{Figure: Spec{Name: "channels", Title: title, Height: height, Wide: true, Timed: true}, Channels: channels, Page: page}
@@ -39,7 +43,7 @@ func (s *Stack) draw(ctx context.Context, table *dataset.Table, after engine.Mat
 		return nil, fault.Invalidf("first_channel", "is %d, but the channels run from 0 to %d", q.FirstChannel, s.Channels-1)
 	}
 	asked := w
-	w.End = min(w.End, w.Start+max(64, stackCells/s.Channels))
+	w.End = min(w.End, w.Start+stackCells/s.Channels)
 	c := timeline.chart(w, table.Segments)
 	if w != asked {
 		c.X.Label += ", first part only"
@@ -53,7 +57,7 @@ func (s *Stack) draw(ctx context.Context, table *dataset.Table, after engine.Mat
 	}
 	var rows []row
 	for i, layer := range layers {
-		envelope, err := series.Reduce(ctx, layer, w, max(1, q.Width-timeGutter))
+		envelope, err := series.Reduce(ctx, layer, w, max(1, q.Width-timeGutter), q.FirstChannel, len(channels))
 		if err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func (w *writer) algorithm() string {
 	}
 	switch name := w.choice("algorithm"); name {
 	case "adaptive":
-		return "maximum likelihood with each source's score function fitted by score matching " + w.cite(hyvarinen2005) + ", started from Picard " + w.cite(ablin2018)
+		return "maximum likelihood with each source's score function fitted by score matching " + w.cite(hyvarinen2005) + " and preconditioned as in Picard " + w.cite(ablin2018) + ", started from FastICA " + w.cite(hyvarinen1999)
 	case "picard":
 		if param.Get[bool](w.params, "orthogonal") {
 			extended = "orthogonal " + extended

@@ -138,7 +138,7 @@ func (w *writer) preparation() {
 	}
 	for _, edge := range []string{"high", "low"} {
 		if hertz := param.Get[float64](w.params, edge+"pass_hz"); hertz > 0 {
-			steps = append(steps, fmt.Sprintf("%s-pass filtered at %g Hz (zero-phase Butterworth)", edge, hertz))
+			steps = append(steps, fmt.Sprintf("%s-pass filtered at %g Hz (fourth-order Butterworth, forwards and backwards)", edge, hertz))
 		}
 	}
 	if factor := param.Get[int](w.params, "decimate"); factor > 1 {

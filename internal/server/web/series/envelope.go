@@ -8,59 +8,50 @@ import (
 
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/engine/parallel"
+	"github.com/icad-project/icad/internal/engine/view"
 )
 
 // Window is the samples [Start, End).
-type Window struct{ Start, End int }
+type Window = view.Span
 
-// Len returns the number of samples.
-func (w Window) Len() int { return w.End - w.Start }
-
-// Envelope holds the least and greatest value of every column in each bin of Step samples.
+// Envelope holds the least and greatest value of some columns in each bin of Step samples.
 // Bins are cut from sample 0, not from the window's start, so a trace keeps its shape as it pans.
 type Envelope struct {
 	Window
-	Step    int
-	columns int
+	Step           int
+	first, columns int
 	// low and high are bins × columns. A bin with no value has low > high.
 	low, high []float64
 }
 
-// blockCells is how much of a matrix is read at once: enough to keep a product busy, and still in cache.
-const blockCells = 1 << 16
+// pieceCells is how much of a matrix a core takes at a time.
+const pieceCells = 1 << 18
 
-func newEnvelope(w Window, step, columns int) *Envelope {
+func newEnvelope(w Window, step, first, columns int) *Envelope {
 	w.Start -= w.Start % step
 	cells := parallel.Pieces(w.Len(), step) * columns
-	e := &Envelope{Window: w, Step: step, columns: columns, low: make([]float64, cells), high: make([]float64, cells)}
+	e := &Envelope{Window: w, Step: step, first: first, columns: columns, low: make([]float64, cells), high: make([]float64, cells)}
 	for i := range e.low {
 		e.low[i], e.high[i] = math.Inf(1), math.Inf(-1)
 	}
 	return e
 }
 
-// Reduce reads a window of m into about the given number of bins.
-func Reduce(ctx context.Context, m engine.Matrix, w Window, bins int) (*Envelope, error) {
-	_, columns := m.Dims()
-	e := newEnvelope(w, max(1, parallel.Pieces(w.Len(), bins)), columns)
-	blockRows := max(1, blockCells/columns)
-	pieceRows := e.Step * parallel.Pieces(4*blockRows, e.Step) // Whole bins, so no two cores share one.
-	newBlock := func() []float64 { return make([]float64, min(blockRows, e.Len())*columns) }
-	err := parallel.ForWith(ctx, parallel.Pieces(e.Len(), pieceRows), newBlock, func(block []float64, piece int) error {
+// Reduce reads a window of columns [first, first+count) into about the given number of bins.
+func Reduce(ctx context.Context, m engine.Matrix, w Window, bins, first, count int) (*Envelope, error) {
+	_, width := m.Dims()
+	e := newEnvelope(w, max(1, parallel.Pieces(w.Len(), bins)), first, count)
+	pieceRows := e.Step * parallel.Pieces(max(1, pieceCells/width), e.Step) // Whole bins, so no two cores share one.
+	return e, parallel.For(ctx, parallel.Pieces(e.Len(), pieceRows), func(piece int) error {
 		from, to := parallel.Piece(piece, e.Len(), pieceRows)
-		for row := from; row < to; row += blockRows {
-			rows := min(blockRows, to-row)
-			if err := m.ReadRows(block[:rows*columns], e.Start+row); err != nil {
-				return err
+		return view.Visit(m, Window{Start: e.Start + from, End: e.Start + to}, func(block view.Block, start int) error {
+			for i := range block.Rows {
+				values := block.Row(i)[first:][:count]
+				e.widen((start+i-e.Start)/e.Step, values, values)
 			}
-			for i := range rows {
-				values := block[i*columns:][:columns]
-				e.widen((row+i)/e.Step, values, values)
-			}
-		}
-		return nil
+			return nil
+		})
 	})
-	return e, err
 }
 
 // widen stretches a bin to hold the given bounds. NaN fails both comparisons, and so is skipped.
@@ -79,9 +70,9 @@ func (e *Envelope) widen(bin int, lows, highs []float64) {
 
 // Coarsen merges one column's bins within a window into about the given number, without reading the matrix again.
 func (e *Envelope) Coarsen(column int, w Window, bins int) *Envelope {
-	merged := newEnvelope(w, e.Step*max(1, parallel.Pieces(w.Len(), bins*e.Step)), 1)
+	merged := newEnvelope(w, e.Step*max(1, parallel.Pieces(w.Len(), bins*e.Step)), column, 1)
 	for sample := max(merged.Start, e.Start); sample < min(w.End, e.End); sample += e.Step {
-		cell := (sample-e.Start)/e.Step*e.columns + column
+		cell := (sample-e.Start)/e.Step*e.columns + column - e.first
 		merged.widen((sample-merged.Start)/merged.Step, e.low[cell:cell+1], e.high[cell:cell+1])
 	}
 	return merged
@@ -97,7 +88,8 @@ func (e *Envelope) Trace(column int) (positions, values []float64) {
 	positions, values = make([]float64, 0, 2*bins), make([]float64, 0, 2*bins)
 	last := math.NaN()
 	for bin := range bins {
-		first, second := e.low[bin*e.columns+column], e.high[bin*e.columns+column]
+		cell := bin*e.columns + column - e.first
+		first, second := e.low[cell], e.high[cell]
 		if first > second {
 			first, second = math.NaN(), math.NaN()
 		}

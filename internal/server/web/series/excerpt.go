@@ -7,6 +7,7 @@ import (
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/parallel"
+	"github.com/icad-project/icad/internal/engine/view"
 )
 
 // Excerpt holds chosen stretches of some of a matrix's columns in memory.
@@ -21,12 +22,12 @@ type Excerpt struct {
 // spaced stretches of the given length that add up to about limit.
 func Spread(n, limit, length int) []Window {
 	if n <= max(limit, 2*length) {
-		return []Window{{0, n}}
+		return []Window{{End: n}}
 	}
 	stretches := make([]Window, max(2, limit/length))
 	for i := range stretches {
 		start := i * (n - length) / (len(stretches) - 1)
-		stretches[i] = Window{start, start + length}
+		stretches[i] = Window{Start: start, End: start + length}
 	}
 	return stretches
 }
@@ -34,25 +35,27 @@ func Spread(n, limit, length int) []Window {
 // ReadExcerpt reads the stretches of columns [first, first+count).
 func ReadExcerpt(ctx context.Context, m engine.Matrix, stretches []Window, first, count int) (*Excerpt, error) {
 	_, width := m.Dims()
-	blockRows := max(1, blockCells/width)
-	type piece struct{ start, rows, offset int }
+	pieceRows := max(1, pieceCells/width)
+	type piece struct {
+		Window
+		// shift takes a row of the matrix to its place in the excerpt.
+		shift int
+	}
 	var pieces []piece
 	total := 0
 	for _, s := range stretches {
-		for start := s.Start; start < s.End; start += blockRows {
-			pieces = append(pieces, piece{start, min(blockRows, s.End-start), total + start - s.Start})
+		for start := s.Start; start < s.End; start += pieceRows {
+			pieces = append(pieces, piece{Window{Start: start, End: min(start+pieceRows, s.End)}, total - s.Start})
 		}
 		total += s.Len()
 	}
 	all := kernel.Wrap(make([]float64, count*total), count, total)
-	newBlock := func() []float64 { return make([]float64, min(blockRows, total)*width) }
-	err := parallel.ForWith(ctx, len(pieces), newBlock, func(block []float64, i int) error {
-		p := pieces[i]
-		if err := m.ReadRows(block[:p.rows*width], p.start); err != nil {
-			return err
-		}
-		kernel.Transpose(all.ColRange(p.offset, p.offset+p.rows), kernel.Wrap(block, p.rows, width).ColRange(first, first+count))
-		return nil
+	err := parallel.For(ctx, len(pieces), func(i int) error {
+		return view.Visit(m, pieces[i].Window, func(block view.Block, start int) error {
+			start += pieces[i].shift
+			kernel.Transpose(all.ColRange(start, start+block.Rows), block.ColRange(first, first+count))
+			return nil
+		})
 	})
 	e := &Excerpt{Stretches: stretches, first: first, columns: make([][]float64, count)}
 	for j := range e.columns {

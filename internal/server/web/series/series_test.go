@@ -22,14 +22,14 @@ func TestEnvelopesLoseNoPeak(t *testing.T) {
 		x.Set(row, 3, math.NaN())
 	}
 	column := mat.Col(nil, 3, x)
-	overview, err := Reduce(t.Context(), engine.InMemory(x), Window{0, rows}, 4096)
+	overview, err := Reduce(t.Context(), engine.InMemory(x), Window{End: rows}, 4096, 0, 7)
 	if err != nil {
 		t.Fatal(err)
 	}
 	rapid.Check(t, func(r *rapid.T) {
 		start := rapid.IntRange(0, rows-1).Draw(r, "start")
-		w, bins := Window{start, rapid.IntRange(start+1, rows).Draw(r, "end")}, rapid.IntRange(1, 900).Draw(r, "bins")
-		direct, err := Reduce(t.Context(), engine.InMemory(x), w, bins)
+		w, bins := Window{Start: start, End: rapid.IntRange(start+1, rows).Draw(r, "end")}, rapid.IntRange(1, 900).Draw(r, "bins")
+		direct, err := Reduce(t.Context(), engine.InMemory(x), w, bins, 2, 3)
 		if err != nil {
 			r.Fatal(err)
 		}
@@ -44,7 +44,7 @@ func TestEnvelopesLoseNoPeak(t *testing.T) {
 				}
 			}
 		}
-		check(direct, 3, w.End)
+		check(direct, 1, w.End)
 		check(overview.Coarsen(3, w, bins), 0, min(rows, (w.End+overview.Step-1)/overview.Step*overview.Step))
 	})
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // Welch estimates the one-sided power spectral density of the runs, from Hann-tapered
-// segments of an even length that overlap by half, each less its mean. Segments with a
-// missing value are skipped. Both results leave out 0 Hz, and are nil if no segment is whole.
+// segments of an even length, each less its mean. They overlap by half unless there are plenty.
+// Segments with a missing value are skipped. Both results leave out 0 Hz, and are nil if no segment is whole.
 func Welch(runs [][]float64, length int, rate float64) (frequencies, density []float64) {
 	taper := make([]float64, length)
 	for i := range taper {
@@ -19,9 +19,16 @@ func Welch(runs [][]float64, length int, rate float64) (frequencies, density []f
 	fft := fourier.NewFFT(length)
 	segment, coefficients := make([]float64, length), make([]complex128, length/2+1)
 	density = make([]float64, length/2)
-	count := 0
+	count, total, hop := 0, 0, length/2
 	for _, run := range runs {
-		for ; len(run) >= length; run = run[length/2:] {
+		total += len(run)
+	}
+	const plenty = 64
+	if total >= plenty*length {
+		hop = length
+	}
+	for _, run := range runs {
+		for ; len(run) >= length; run = run[hop:] {
 			mean := kernel.Sum(run[:length]) / float64(length)
 			if math.IsNaN(mean) {
 				continue
