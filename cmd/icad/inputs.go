@@ -46,15 +46,13 @@ func planTasks(ctx context.Context, paths []string, join string) []task {
 	if len(recordings) > 1 {
 		all.label += fmt.Sprintf(" and %d more", len(recordings)-1)
 	}
-	switch join {
-	case "samples":
+	notWAV := func(r recording) bool { return r.err != nil || !strings.EqualFold(filepath.Ext(r.path), ".wav") }
+	if join == "channels" && !slices.ContainsFunc(recordings, notWAV) {
+		// They go in one upload, so that the sources come back as sound.
+		all.recordings = []recording{{path: all.label, files: all.files()}}
+	}
+	if join != "none" {
 		return []task{all}
-	case "channels":
-		joined := recording{path: all.label, files: all.files()}
-		if i := slices.IndexFunc(recordings, func(r recording) bool { return r.err != nil }); i >= 0 {
-			joined.err = recordings[i].err
-		}
-		return []task{{label: all.label, recordings: []recording{joined}}}
 	}
 	tasks := make([]task, len(recordings))
 	for i, r := range recordings {

@@ -36,7 +36,7 @@ type jobFlags struct {
 	Files  []string          `arg:"" name:"file" sep:"none" help:"Recordings. A header brings its data files along, and a 10x folder its three files."`
 	Output string            `short:"o" required:"" placeholder:"DIR" help:"Folder for the results; with several jobs, DIR/<name>/ for each."`
 	Set    map[string]string `short:"s" placeholder:"NAME=VALUE" help:"A job parameter (icad kinds KIND lists them) or an upload option: name, format, rows, sample_rate, variable, index_column. Repeat it, or separate pairs with semicolons."`
-	Join   string            `enum:"none,channels,samples" default:"none" placeholder:"AXIS" help:"Make the files one job: channels (mono WAV files side by side) or samples (one model for the group)."`
+	Join   string            `enum:"none,channels,samples" default:"none" placeholder:"AXIS" help:"Make the files one job: channels (side by side) or samples (one model for the group)."`
 	saveFlags
 	Quiet bool `short:"q" help:"Print only warnings and errors."`
 	serverFlags
@@ -152,17 +152,21 @@ func (b *batch) runEach(ctx context.Context, tasks []task) error {
 
 // outcome is what became of a task, as far as it got.
 type outcome struct {
-	datasets   []*client.Dataset
-	job        *client.Job
-	components []kind.Component
-	saved      []string
+	// uploads has a dataset for each recording. The job's datasets are the same, unless they were joined.
+	uploads, datasets []*client.Dataset
+	job               *client.Job
+	components        []kind.Component
+	saved             []string
 }
 
 func (b *batch) runTask(ctx context.Context, t task, dir string) error {
 	started := time.Now()
 	var o outcome
 	bar := newProgress(b.log, t.label, b.Quiet)
-	err := b.fit(ctx, t, &o, bar)
+	err := b.store(ctx, t, &o, bar)
+	if err == nil {
+		err = b.fit(ctx, &o, bar)
+	}
 	if err == nil {
 		o.components, err = b.api.Components(ctx, o.job.ID)
 	}
@@ -177,7 +181,7 @@ func (b *batch) runTask(ctx context.Context, t task, dir string) error {
 	b.warn(t, &o)
 	if b.Server == "" && b.Keep == "" {
 		// A study's worth of uploads would fill the temporary folder, which goes at the end in any case.
-		for _, dataset := range o.datasets {
+		for _, dataset := range o.uploads {
 			_ = b.api.DeleteDataset(ctx, dataset.ID)
 		}
 	}
@@ -187,9 +191,8 @@ func (b *batch) runTask(ctx context.Context, t task, dir string) error {
 	return nil
 }
 
-// fit uploads a task's recordings and sees its job through.
-func (b *batch) fit(ctx context.Context, t task, o *outcome, bar *progress) error {
-	request := client.JobRequest{Kind: b.kind, Params: b.params}
+// store uploads a task's recordings.
+func (b *batch) store(ctx context.Context, t task, o *outcome, bar *progress) (err error) {
 	for _, r := range t.recordings {
 		dataset, err := r.upload(ctx, b.api, b.upload, func(done float64) { bar.show("reading", done) })
 		if err != nil && len(t.recordings) > 1 {
@@ -197,7 +200,20 @@ func (b *batch) fit(ctx context.Context, t task, o *outcome, bar *progress) erro
 		} else if err != nil {
 			return err
 		}
-		o.datasets = append(o.datasets, dataset)
+		o.uploads = append(o.uploads, dataset)
+	}
+	o.datasets = o.uploads
+	if b.Join == "channels" && len(o.uploads) > 1 {
+		o.datasets = make([]*client.Dataset, 1)
+		o.datasets[0], err = joinChannels(ctx, b.api, t.recordings, o.uploads)
+	}
+	return err
+}
+
+// fit submits a task's job and sees it through.
+func (b *batch) fit(ctx context.Context, o *outcome, bar *progress) error {
+	request := client.JobRequest{Kind: b.kind, Params: b.params}
+	for _, dataset := range o.datasets {
 		request.DatasetIDs = append(request.DatasetIDs, dataset.ID)
 	}
 	if len(request.DatasetIDs) == 1 {

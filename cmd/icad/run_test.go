@@ -172,3 +172,41 @@ func TestLabFilesComeBackInTheirOwnFormat(t *testing.T) {
 		})
 	}
 }
+
+func TestJoinChannelsOfTables(t *testing.T) {
+	m := inEmptyFolder(t)
+	named := []byte("time,Fp1\n")
+	for i := range 2000 {
+		named = fmt.Appendf(named, "%g,%g\n", float64(i)/100, m.X.At(i, 0))
+	}
+	write(t, "a.csv", named)
+	write(t, "b.npy", icadtest.NPY(m.X.Slice(0, 2000, 1, 2)))
+	write(t, "c.npy", icadtest.NPY(m.X.Slice(0, 2000, 2, 3)))
+	s := icadtest.Start(t)
+	icad(t, 0, "separate a.csv b.npy c.npy --join channels -o out --no-report --output-format npy --server", s.URL)
+	wantRecovered(t, readNPY(t, "out/sources.npy"), m.Sources)
+	id := readJob(t, "out").DatasetID
+	if !mat.Equal(s.Data(id), m.X) {
+		t.Error("the joined values are not those of the files")
+	}
+	wantText(t, string(s.Get("/v1/datasets/"+id)), `"Fp1","b_`, `"sample_rate":100`)
+
+	write(t, "short.npy", icadtest.NPY(m.X.Slice(0, 1999, 0, 3)))
+	wantText(t, icad(t, exitFailure, "separate a.csv short.npy --join channels -o out").log, "1999 samples")
+	write(t, "p.csv", []byte("gene,x\nA,1\nB,5\nC,2\n"))
+	write(t, "q.csv", []byte("gene,y\nA,3\nB,1\nC,4\n"))
+	write(t, "r.csv", []byte("gene,z\nB,1\nA,3\nC,4\n"))
+	wantText(t, icad(t, exitFailure, "run whiten p.csv r.csv --join channels -o out").log, "row names")
+	icad(t, 0, "run whiten p.csv q.csv --join channels -o genes --set components=2")
+	wantText(t, string(read(t, "genes/whitened.csv")), "\nB,")
+}
+
+func TestGroupOfSeriesSharesItsMaps(t *testing.T) {
+	series := read(t, realdata.Path(t, "fmri/fmri1.nii.gz"))
+	inEmptyFolder(t)
+	write(t, "a.nii.gz", series)
+	write(t, "b.nii.gz", series)
+	icad(t, 0, "separate a.nii.gz b.nii.gz --join samples -o out --set components=2 --exclude 0 --no-report")
+	wantFiles(t, "out", "a", "b", "components.json", "job.json", "mean.csv", "model.npz", "sources.nii", "unmixing.csv")
+	wantFiles(t, "out/b", "cleaned.nii", "mixing.csv")
+}

@@ -137,16 +137,22 @@ func (b *batch) matrixDownloads(t task, o *outcome, m kind.MatrixInfo) []downloa
 		d.query.Set("exclude", b.Exclude)
 	}
 	d.formats = b.formatsFor(m, o.datasets[0].Format)
-	groupMaps := o.datasets[0].Format == "nifti" && !isRecording(m.Name)
-	if len(o.datasets) == 1 || !isSignal(m.Name) || groupMaps {
+	// In spatial ICA the subjects share the maps, and each has its own time courses.
+	spatial := o.datasets[0].Format == "nifti" && b.upload.Get("rows") != "channels"
+	eachHasOne := isSignal(m.Name)
+	if spatial {
+		eachHasOne = isRecording(m.Name) || m.Name == "mixing"
+	}
+	if len(o.datasets) == 1 || !eachHasOne {
 		return []download{d}
 	}
-	members := make([]download, len(o.datasets))
+	var downloads []download
 	for i, dataset := range o.datasets {
-		members[i] = download{filepath.Join(t.recordings[i].name, d.name), d.path, maps.Clone(d.query), b.formatsFor(m, dataset.Format)}
-		members[i].query.Set("dataset_id", dataset.ID)
+		member := download{filepath.Join(t.recordings[i].name, d.name), d.path, maps.Clone(d.query), b.formatsFor(m, dataset.Format)}
+		member.query.Set("dataset_id", dataset.ID)
+		downloads = append(downloads, member)
 	}
-	return members
+	return downloads
 }
 
 // likeInput gives, for each format that icad reads, the formats for a cleaned recording

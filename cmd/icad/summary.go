@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,7 +26,7 @@ const (
 )
 
 func (b *batch) summarise(t task, o *outcome, dir string, took time.Duration) {
-	for i, dataset := range o.datasets {
+	for i, dataset := range o.uploads {
 		fmt.Fprintf(b.out, "%s: %s\n", printable(t.recordings[i].path), describeDataset(dataset))
 	}
 	fmt.Fprintln(b.out)
@@ -35,6 +36,10 @@ func (b *batch) summarise(t task, o *outcome, dir string, took time.Duration) {
 		printComponents(b.out, o.components, suggested(o.job))
 	}
 	fmt.Fprintf(b.out, "Saved in %s after %.2f s: %s\n", printable(dir), took.Seconds(), printable(strings.Join(o.saved, ", ")))
+	if b.Exclude != "" {
+		excluded := strings.Trim(strings.ReplaceAll(fmt.Sprint(suggested(o.job)), " ", ","), "[]")
+		fmt.Fprintf(b.out, "Components removed from cleaned: %s\n", cmp.Or(strings.ReplaceAll(b.Exclude, "suggested", excluded), "none"))
+	}
 	if b.Server != "" || b.Keep != "" {
 		fmt.Fprintf(b.out, "Job id: %s\n", o.job.ID)
 	}
@@ -52,7 +57,7 @@ func (b *batch) warn(t task, o *outcome) {
 			fmt.Fprintln(b.log, printable(line))
 		}
 	}
-	for i, dataset := range o.datasets {
+	for i, dataset := range o.uploads {
 		for _, w := range dataset.Warnings {
 			say(t.recordings[i].path, w.Code, w.Message)
 		}
