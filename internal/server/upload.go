@@ -61,7 +61,7 @@ func fileParts(body io.Reader, boundary string) func() (string, io.Reader, error
 	return func() (string, io.Reader, error) {
 		part, err := form.NextRawPart()
 		switch {
-		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a body that was cut short.
+		case err == io.EOF: // A wrapped EOF is a body that was cut short.
 			// net/http notices a client's leaving only once the body has been read to its end.
 			_, _ = io.CopyN(io.Discard, body, multipartSlack)
 			return "", nil, io.EOF

@@ -165,7 +165,7 @@ func (s *Store) deleteBlobs(ctx context.Context, t *tx, recordID string) error {
 		return err
 	}
 	if len(files) > 0 {
-		t.afterCommit = append(t.afterCommit, func() { s.removeBlobs(ctx, files) })
+		t.onceDurable = append(t.onceDurable, func() { s.removeBlobs(ctx, files) })
 	}
 	_, err = t.ExecContext(ctx, `DELETE FROM blob WHERE record_id = $1`, recordID)
 	return err

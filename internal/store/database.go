@@ -5,9 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -28,8 +25,8 @@ type database struct {
 	listeners *pgxpool.Pool
 	// clock is an expression for the database's time, by which leases run.
 	clock string
-	// syncOnDemand is true where only durable transactions wait for the disk.
-	syncOnDemand bool
+	// walPath is SQLite's write-ahead log, where that is to be synced.
+	walPath string
 }
 
 func openDatabase(ctx context.Context, opts Options) (*database, error) {
@@ -37,39 +34,6 @@ func openDatabase(ctx context.Context, opts Options) (*database, error) {
 		return openSQLite(opts)
 	}
 	return openPostgres(ctx, opts.DatabaseURL)
-}
-
-func openSQLite(opts Options) (*database, error) {
-	path, err := filepath.Abs(filepath.Join(opts.DataDir, "icad.db"))
-	if err != nil {
-		return nil, err
-	}
-	// SQLite would create the file for all to read, and copies its mode to the log. An
-	// existing file stays unopened, because closing it would drop this process's locks on it.
-	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) && !opts.Guest {
-		err = os.WriteFile(path, nil, privateFile)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("opening the database: %w", err)
-	}
-	// In WAL mode, NORMAL survives a killed process. Durable transactions switch to FULL.
-	synchronous := "NORMAL"
-	if opts.Temporary {
-		synchronous = "OFF"
-	}
-	source := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String() +
-		"?_pragma=busy_timeout(10000)&_pragma=temp_store(MEMORY)&_pragma=synchronous(" + synchronous + ")"
-	db := &database{clock: "CAST(unixepoch('subsec') * 1000000 AS INTEGER)", syncOnDemand: !opts.Temporary}
-	db.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=foreign_keys(1)&_txlock=immediate")
-	if err != nil {
-		return nil, err
-	}
-	if db.reader, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
-		return nil, errors.Join(err, db.writer.Close())
-	}
-	setPoolSize(db.writer, 1)
-	setPoolSize(db.reader, 4)
-	return db, nil
 }
 
 func openPostgres(ctx context.Context, source string) (*database, error) {
@@ -110,8 +74,11 @@ func (db *database) close() error {
 type tx struct {
 	*sql.Tx
 	postgres bool
-	// afterCommit runs once the transaction is durable.
-	afterCommit []func()
+	// repeatable marks a worker's change. If a power cut undoes it, the job runs again
+	// to the same end, so nobody waits for the disk.
+	repeatable bool
+	// onceVisible runs after the commit, and onceDurable after the sync.
+	onceVisible, onceDurable []func()
 }
 
 // write runs body in a transaction that survives a power cut once write has returned.
@@ -119,29 +86,12 @@ type tx struct {
 func (s *Store) write(ctx context.Context, body func(context.Context, *tx) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statementTimeout)
 	defer cancel()
-	t := &tx{postgres: s.db.postgres}
-	if err := s.db.transact(ctx, t, body); err != nil {
-		return databaseError(err)
-	}
-	for _, step := range t.afterCommit {
-		step()
-	}
-	return nil
+	return databaseError(s.db.transact(ctx, body))
 }
 
-func (db *database) transact(ctx context.Context, t *tx, body func(context.Context, *tx) error) error {
-	conn, err := db.writer.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if db.syncOnDemand {
-		if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = FULL"); err != nil {
-			return err
-		}
-		defer conn.ExecContext(ctx, "PRAGMA synchronous = NORMAL") //nolint:errcheck // Staying at FULL only costs time.
-	}
-	if t.Tx, err = conn.BeginTx(ctx, nil); err != nil {
+func (db *database) transact(ctx context.Context, body func(context.Context, *tx) error) (err error) {
+	t := &tx{postgres: db.postgres}
+	if t.Tx, err = db.writer.BeginTx(ctx, nil); err != nil {
 		return err
 	}
 	defer t.Rollback() //nolint:errcheck // It fails only after Commit, or with the connection.
@@ -154,7 +104,24 @@ func (db *database) transact(ctx context.Context, t *tx, body func(context.Conte
 	if err := body(ctx, t); err != nil {
 		return err
 	}
-	return t.Commit()
+	if err := t.Commit(); err != nil {
+		return err
+	}
+	runAll(t.onceVisible)
+	if t.repeatable {
+		return nil
+	}
+	if err := db.syncLog(); err != nil {
+		return err
+	}
+	runAll(t.onceDurable)
+	return nil
+}
+
+func runAll(steps []func()) {
+	for _, step := range steps {
+		step()
+	}
 }
 
 // serialize makes transactions that give the same name take turns, as all do on SQLite.

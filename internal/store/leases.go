@@ -72,6 +72,7 @@ func storableText(text string) string {
 
 // end ends a job, with assignments whose arguments begin at $4.
 func (s *Store) end(ctx context.Context, t *tx, lease Lease, assignments string, args ...any) error {
+	t.repeatable = true
 	args = append([]any{now().UnixMicro(), lease.JobID, lease.Epoch}, args...)
 	if err := held(rowsChanged(t.ExecContext(ctx, `UPDATE job SET `+ending+`, `+assignments+` WHERE id = $2 AND epoch = $3`, args...))); err != nil {
 		return err

@@ -63,7 +63,7 @@ func (q *queue) send(ctx context.Context, t *tx, lease Lease, turn int64, name s
 	if err != nil {
 		return 0, err
 	}
-	t.afterCommit = append(t.afterCommit, func() { ring(q.bell) })
+	t.onceVisible = append(t.onceVisible, func() { ring(q.bell) })
 	return sent.Job.ID, nil
 }
 

@@ -61,7 +61,7 @@ func (r *restoration) run(ctx context.Context, archive *tar.Reader, schema int64
 			return err
 		}
 	}
-	if err := r.db.transact(ctx, &tx{postgres: r.db.postgres}, r.insertTables); err != nil {
+	if err := r.db.transact(ctx, r.insertTables); err != nil {
 		return err
 	}
 	if err := r.db.migrate(ctx, latestSchema); err != nil {

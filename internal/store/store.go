@@ -1,6 +1,6 @@
 // Package store keeps icad's records in SQLite or PostgreSQL, its matrices in blobs
 // on disk or in S3, and the queue beside the records. A blob is durable before any
-// row points to it, and a row is durable before its method returns.
+// row points to it, and what a user asked for is durable before its method returns.
 package store
 
 import (

@@ -44,7 +44,7 @@ func (s *Store) Watch(jobID string) (changed <-chan struct{}, stop func()) {
 
 // announce signals a job's watchers when the transaction commits.
 func (s *Store) announce(ctx context.Context, t *tx, jobID string) error {
-	t.afterCommit = append(t.afterCommit, func() { s.watchers.wake(jobID) })
+	t.onceVisible = append(t.onceVisible, func() { s.watchers.wake(jobID) })
 	if !t.postgres {
 		return nil
 	}
