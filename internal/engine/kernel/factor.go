@@ -164,6 +164,17 @@ func Rescale(x, up, down []float32, least float32) {
 	}
 }
 
+// Root replaces x by √max(x, least).
+func Root(x []float32, least float32) {
+	if vectorised(len(x)) {
+		simd.Root(&x[0], len(x), least)
+		return
+	}
+	for i, v := range x {
+		x[i] = float32(math.Sqrt(float64(max(v, least))))
+	}
+}
+
 // Extrapolate stores x in last, and moves x on by beta times its step from there, but not below 0.
 func Extrapolate(x, last []float32, beta float32) {
 	if last = last[:len(x)]; vectorised(len(x)) {

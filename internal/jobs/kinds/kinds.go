@@ -5,6 +5,7 @@ package kinds
 import (
 	"github.com/icad-project/icad/internal/jobs/kind"
 	"github.com/icad-project/icad/internal/jobs/kinds/assess"
+	"github.com/icad-project/icad/internal/jobs/kinds/factoring"
 	"github.com/icad-project/icad/internal/jobs/kinds/linear"
 )
 
@@ -16,6 +17,8 @@ func All() []*kind.Kind {
 		linear.ICA(),
 		assess.Reliability(),
 		assess.Sweep(),
-		linear.Apply(nil),
+		factoring.NMF(),
+		factoring.Rank(),
+		linear.Apply(factoring.Apply()),
 	}
 }

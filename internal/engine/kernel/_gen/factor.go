@@ -42,6 +42,10 @@ var factorKernels = []kernel{
 		params: "x *F, up *F, down *F, n int, least F", only: 4, body: rescale,
 	},
 	{
+		name: "Root", doc: "replaces x by √max(x, least).",
+		params: "x *F, n int, least F", only: 4, body: root,
+	},
+	{
 		name: "Extrapolate", doc: "stores x in last, and moves x on by beta times its step from there, but not below 0.",
 		params: "x *F, last *F, n int, beta F", only: 4, body: extrapolate,
 	},
@@ -271,6 +275,16 @@ func rescale(v *machine) {
 		v.apply(mul, value, value, c.read(up))
 		v.apply(div, value, value, divisor)
 		v.apply(maximum, value, value, least)
+		c.write(x, value)
+	})
+}
+
+func root(v *machine) {
+	x, least := v.arg("x"), v.scalar("least")
+	v.each(v.param("n"), 2, func(c cursor) {
+		value := c.read(x)
+		v.apply(maximum, value, value, least)
+		v.sqrt(value, value)
 		c.write(x, value)
 	})
 }

@@ -168,6 +168,24 @@ func rescaleAVX512F32(x *float32, up *float32, down *float32, n int, least float
 //go:noescape
 func rescaleAVX2F32(x *float32, up *float32, down *float32, n int, least float32)
 
+// Root replaces x by √max(x, least).
+func Root(x *float32, n int, least float32) {
+	switch {
+	case Active == AVX512:
+		rootAVX512F32(x, n, least)
+	case Active == AVX2:
+		rootAVX2F32(x, n, least)
+	default:
+		panic(errPortable)
+	}
+}
+
+//go:noescape
+func rootAVX512F32(x *float32, n int, least float32)
+
+//go:noescape
+func rootAVX2F32(x *float32, n int, least float32)
+
 // Extrapolate stores x in last, and moves x on by beta times its step from there, but not below 0.
 func Extrapolate(x *float32, last *float32, n int, beta float32) {
 	switch {

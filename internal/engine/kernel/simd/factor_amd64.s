@@ -4098,6 +4098,116 @@ l5:
 	VZEROUPPER
 	RET
 
+// func rootAVX512F32(x *float32, n int, least float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·rootAVX512F32(SB), NOSPLIT, $0-20
+	MOVQ         x+0(FP), BX
+	VBROADCASTSS least+16(FP), Z0
+	MOVQ         n+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+32
+	JLT          l1
+
+l2:
+	VMOVUPS (BX)(DX*1), Z1
+	VMAXPS  Z0, Z1, Z1
+	VSQRTPS Z1, Z1
+	VMOVUPS Z1, (BX)(DX*1)
+	VMOVUPS 64(BX)(DX*1), Z1
+	VMAXPS  Z0, Z1, Z1
+	VSQRTPS Z1, Z1
+	VMOVUPS Z1, 64(BX)(DX*1)
+	ADDQ    $+128, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     l2
+
+l1:
+	CMPQ CX, $+16
+	JLT  l3
+
+l4:
+	VMOVUPS (BX)(DX*1), Z1
+	VMAXPS  Z0, Z1, Z1
+	VSQRTPS Z1, Z1
+	VMOVUPS Z1, (BX)(DX*1)
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     l4
+
+l3:
+	CMPQ      CX, $+1
+	JLT       l5
+	MOVQ      $-1, AX
+	BZHIQ     CX, AX, AX
+	KMOVW     AX, K1
+	VMOVUPS.Z (BX)(DX*1), K1, Z1
+	VMAXPS    Z0, Z1, Z1
+	VSQRTPS   Z1, Z1
+	VMOVUPS   Z1, K1, (BX)(DX*1)
+
+l5:
+	VZEROUPPER
+	RET
+
+// func rootAVX2F32(x *float32, n int, least float32)
+// Requires: AVX
+TEXT ·rootAVX2F32(SB), NOSPLIT, $32-20
+	MOVQ         x+0(FP), BX
+	VBROADCASTSS least+16(FP), Y0
+	MOVQ         n+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+16
+	JLT          l1
+
+l2:
+	VMOVUPS (BX)(DX*1), Y1
+	VMAXPS  Y0, Y1, Y1
+	VSQRTPS Y1, Y1
+	VMOVUPS Y1, (BX)(DX*1)
+	VMOVUPS 32(BX)(DX*1), Y1
+	VMAXPS  Y0, Y1, Y1
+	VSQRTPS Y1, Y1
+	VMOVUPS Y1, 32(BX)(DX*1)
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     l2
+
+l1:
+	CMPQ CX, $+8
+	JLT  l3
+
+l4:
+	VMOVUPS (BX)(DX*1), Y1
+	VMAXPS  Y0, Y1, Y1
+	VSQRTPS Y1, Y1
+	VMOVUPS Y1, (BX)(DX*1)
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     l4
+
+l3:
+	CMPQ       CX, $+1
+	JLT        l5
+	LEAQ       ramp<>+32(SB), AX
+	NEGQ       CX
+	VMOVDQU    (AX)(CX*4), Y1
+	NEGQ       CX
+	VMOVDQU    Y1, (SP)
+	VMOVDQU    (SP), Y1
+	VMASKMOVPS (BX)(DX*1), Y1, Y1
+	VMAXPS     Y0, Y1, Y1
+	VSQRTPS    Y1, Y1
+	VMOVDQU    (SP), Y2
+	VMASKMOVPS Y1, Y2, (BX)(DX*1)
+
+l5:
+	VZEROUPPER
+	RET
+
 // func extrapolateAVX512F32(x *float32, last *float32, n int, beta float32)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2
 TEXT ·extrapolateAVX512F32(SB), NOSPLIT, $0-28

@@ -68,6 +68,14 @@ func Rescale(x *float32, up *float32, down *float32, n int, least float32) {
 	}
 }
 
+// Root replaces x by √max(x, least).
+func Root(x *float32, n int, least float32) {
+	switch {
+	default:
+		panic(errPortable)
+	}
+}
+
 // Extrapolate stores x in last, and moves x on by beta times its step from there, but not below 0.
 func Extrapolate(x *float32, last *float32, n int, beta float32) {
 	switch {

@@ -1,0 +1,239 @@
+package nmf
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/icad-project/icad/internal/engine/kernel"
+)
+
+// descent alternates between the two factors of one start.
+type descent struct {
+	*workshop
+	Options
+	f [2]factor
+	// last has each factor as it was before its extrapolation.
+	last [2]factor
+	knee float32
+	// emphasis and emphasised serve dense KL fits: see Data.emphasis.
+	emphasis   [2][]float32
+	emphasised [2]factor
+	damping    float32
+	// precise asks for the least-squares loss from the residuals themselves.
+	precise bool
+}
+
+// outcome is how a descent ended.
+type outcome struct {
+	// history has the objective after each iteration, and lowest the least of them.
+	history   []float64
+	lowest    float64
+	stoppedBy StopReason
+}
+
+// StopReason says why a fit ended.
+type StopReason string
+
+// The reasons to stop.
+const (
+	LossSettled    StopReason = "loss"
+	FactorsSettled StopReason = "factors"
+	OutOfSteps     StopReason = "max_iterations"
+)
+
+// window is the number of iterations over which the loss's fall is averaged,
+// because an extrapolated step may stall or fail on the way down.
+const window = 5
+
+// run iterates until the loss or the factors settle, and leaves the best mixing factor in s.f.
+func (s *descent) run(ctx context.Context) (outcome, error) {
+	s.last = [2]factor{s.f[Sources].clone(), s.f[Mixing].clone()}
+	out, best, previous := outcome{lowest: math.Inf(1), stoppedBy: OutOfSteps}, s.f[Mixing].clone(), s.f[Mixing].clone()
+	pace, knees, err := momentum{}, kneeSchedule{}, error(nil)
+	if s.Loss == L1 {
+		if knees, err = s.kneeSchedule(ctx); err != nil {
+			return out, err
+		}
+	}
+	var lows []float64
+	s.damping = firstDamping
+	for i := 0; i < s.MaxIterations && out.stoppedBy == OutOfSteps; i++ {
+		s.knee = knees.at(i)
+		loss, err := s.iterate(ctx)
+		if err != nil {
+			return out, err
+		}
+		rose := i > 0 && !(loss <= out.history[i-1])
+		if rose && s.Solver == Multiplicative {
+			out.stoppedBy = LossSettled // These rules cannot raise the loss, so rounding has taken over.
+			break
+		}
+		if math.IsNaN(loss) {
+			return out, errors.New("nmf: the loss is not a number")
+		}
+		if s.damping = max(firstDamping, 0.98*s.damping); rose {
+			s.damping *= 1.3
+		}
+		if loss < out.lowest {
+			out.lowest = loss
+			copy(best.data, s.f[Mixing].data)
+		}
+		if err := s.extrapolate(ctx, pace.next(rose)); err != nil {
+			return out, err
+		}
+		out.history, lows = append(out.history, loss), append(lows, out.lowest)
+		if moved := relativeChange(previous, s.last[Mixing]); knees.at(i) == knees.at(max(0, i-window)) && (i >= window || s.Loss != L1) {
+			out.stoppedBy = s.reasonToStop(lows, moved, rose)
+		}
+		s.report(lows)
+	}
+	s.f = [2]factor{s.last[Sources], best}
+	return out, nil
+}
+
+func (s *descent) reasonToStop(lows []float64, moved float64, rose bool) StopReason {
+	const roundingShare = 1e-13 // of Σx², as a least-squares loss or, nearly, a divergence
+	last := len(lows) - 1
+	switch {
+	case lows[last] <= roundingShare*s.squares && s.Loss != L1:
+		return LossSettled
+	case last >= window && lows[last-window]-lows[last] < window*s.Tolerance*lows[last] && (!rose || lows[last] == lows[max(0, last-4*window)]):
+		return LossSettled
+	case last > 0 && moved < s.FactorTolerance:
+		return FactorsSettled
+	}
+	return OutOfSteps
+}
+
+// report estimates the share of the work that is done from how far the loss's fall has shrunk.
+func (s *descent) report(lows []float64) {
+	last := len(lows) - 1
+	done := float64(last) / float64(s.MaxIterations)
+	if last >= window && s.Tolerance > 0 && lows[last-window] > lows[last] {
+		depth := math.Log((lows[last-window]-lows[last])/window/lows[last-window]) / math.Log(s.Tolerance)
+		done = max(done, min(1, depth*depth))
+	}
+	s.Progress.Report("factoring", done)
+}
+
+// relativeChange returns ‖now − before‖/‖now‖, and copies now to before.
+func relativeChange(before, now factor) float64 {
+	kernel.Sub(before.data, before.data, now.data)
+	change := float64(kernel.Dot(before.data, before.data)) / float64(kernel.Dot(now.data, now.data))
+	copy(before.data, now.data)
+	return math.Sqrt(change)
+}
+
+// momentum is Nesterov's schedule, started again whenever the loss rises (O'Donoghue and Candès 2015).
+type momentum struct{ steps float64 }
+
+func (m *momentum) next(rose bool) float32 {
+	if rose {
+		m.steps *= 0.3
+		return 0
+	}
+	m.steps++
+	return float32(m.steps / (m.steps + 3))
+}
+
+// extrapolate moves both factors on along their last step. Doing so after each half of an
+// iteration instead would feed one factor's overshoot to the other, and ring for beta above ½.
+func (s *descent) extrapolate(ctx context.Context, beta float32) error {
+	const mostRatio, costPerEntry = 4, 8
+	if s.Solver == Multiplicative {
+		beta = 0
+	}
+	for axis, f := range s.f {
+		size := s.k * lanes
+		if err := eachPiece(ctx, f.panels(), float64(costPerEntry*size), func(start, end int) error {
+			now, last := f.data[start*size:end*size], s.last[axis].data[start*size:]
+			if s.Solver == HALS && s.Loss != KL {
+				kernel.Extrapolate(now, last, beta)
+			} else {
+				kernel.ExtrapolateRatio(now, last, beta, mostRatio)
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// iterate updates the sources and then the mixing, and returns the objective in the second half.
+func (s *descent) iterate(ctx context.Context) (float64, error) {
+	if _, err := s.update(ctx, Sources, false); err != nil {
+		return 0, err
+	}
+	return s.update(ctx, Mixing, true)
+}
+
+// update takes one step on every panel of a factor.
+func (s *descent) update(ctx context.Context, axis Axis, wantLoss bool) (float64, error) {
+	fixed := s.f[axis.Other()]
+	p, err := s.begin(ctx, axis, fixed)
+	if err != nil {
+		return 0, err
+	}
+	o, unit, penalty := &objective{loss: s.Loss, knee: s.knee, damping: s.damping}, s.penaltyUnit(s.Loss), 0.0
+	o.linear, o.ridge, penalty = s.Penalties.terms(unit, s.f, axis)
+	step, err := s.stepper(ctx, axis, o, fixed, wantLoss)
+	if err != nil {
+		return 0, err
+	}
+	loss, err := p.eachPanel(ctx, s.f[axis], step)
+	if wantLoss && s.isLeastSquares(s.Loss) { // This loss is of the factor after its step.
+		_, _, penalty = s.Penalties.terms(unit, s.f, Mixing)
+		if !s.precise {
+			const cancellation = 1e-7
+			loss = max(0, loss+s.squares/2)
+			s.precise = !s.sparse && loss*max(s.Tolerance, cancellation) < cancellation*s.squares/2
+		}
+	}
+	return loss + penalty, err
+}
+
+// stepper returns the solver's step for one panel.
+func (s *descent) stepper(ctx context.Context, axis Axis, o *objective, fixed factor, wantLoss bool) (func(*worker) error, error) {
+	if s.isPlainKL(s.Loss) {
+		o.sums = fixed.sums()
+	}
+	// With few gaps, the curvature of complete data lies close above each lane's own, and is far cheaper.
+	nearlyComplete := s.Loss == Frobenius && s.k > fewComponents && s.weight > 0.75*float64(s.Rows)*float64(s.Cols)
+	switch {
+	case s.isLeastSquares(s.Loss):
+	case s.Solver != HALS:
+		return func(w *worker) error { return w.multiplicativeStep(ctx, o, wantLoss) }, nil
+	case s.Loss == KL && !s.sparse && s.k > fewComponents:
+		q, err := emphasised(ctx, fixed, s.emphasis[axis.Other()], s.emphasised[axis.Other()])
+		return func(w *worker) error { return w.curvedStep(ctx, o, &q, wantLoss) }, err
+	case !nearlyComplete:
+		return func(w *worker) error { return w.curvedStep(ctx, o, nil, wantLoss) }, nil
+	}
+	products, err := gram[float32](ctx, fixed)
+	q := newQuadratic(products, o.ridge)
+	if s.weighted {
+		return func(w *worker) error { return w.curvedStep(ctx, o, &q, wantLoss) }, err
+	}
+	return func(w *worker) error {
+		if err := w.project(ctx, o.linear); err != nil {
+			return err
+		}
+		if s.Solver == HALS {
+			w.halsStep(q)
+		} else {
+			w.leastSquaresRule(q, o.linear)
+		}
+		if !wantLoss {
+			return nil
+		}
+		if !s.precise {
+			w.loss = w.leastSquaresLoss(q, o)
+			return nil
+		}
+		err := w.overTiles(ctx, false, (*worker).addError)
+		w.loss /= 2
+		return err
+	}, err
+}
