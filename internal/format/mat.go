@@ -44,8 +44,10 @@ func readMAT(ctx context.Context, main File, others []File, opts Options) (*data
 	if eeg != nil {
 		return readEEGLAB(eeg, main, others, opts)
 	}
-	var chosen *matfile.Array
-	siblings := variables
+	var (
+		chosen   *matfile.Array
+		siblings matfile.Fields
+	)
 	if opts.Variable != "" {
 		chosen, siblings, err = findVariable(variables, opts.Variable)
 	} else {

@@ -15,6 +15,7 @@ import nibabel as nib
 import numpy as np
 import scipy.io
 import scipy.sparse
+from nibabel.affines import from_matvec
 
 
 def describe_recording(path: Path) -> dict[str, Any]:
@@ -69,18 +70,19 @@ def write_files(folder: Path) -> None:
 
     x = rng.integers(0, 4, (7, 3))
     names = ["one", "Zwölf", "3"]
-    for name, values, options in [
+    versions: list[tuple[str, Any, dict[str, Any]]] = [
         ("v4", x * 0.1, {"format": "4"}),
         ("v4_sparse", scipy.sparse.csc_matrix(x * 0.1), {"format": "4"}),
         ("v5_uint64", x.astype("u8"), {}),
         ("v7_single", x.astype("f4") / 3, {"do_compression": True}),
         ("v7_logical", scipy.sparse.csc_matrix(x > 1), {"do_compression": True}),
-    ]:
+    ]
+    for name, values, options in versions:
         labels = np.array(names, dtype=object if "7" in name else str)
         scipy.io.savemat(folder / f"peer_{name}.mat", {"cleaned": values, "channel_names": labels, "sample_rate": 9.5}, **options)
 
     turn = np.linalg.qr(rng.standard_normal((3, 3)))[0]
-    affine = nib.affines.from_matvec(turn * [2, 2.5, 3], [-40, 11, 7])
+    affine = from_matvec(turn * [2, 2.5, 3], [-40, 11, 7])
     kinds: list[tuple[str, Any, str, str]] = [
         ("1.nii.gz", nib.Nifti1Image, "<", "i2"),
         ("1_big.nii", nib.Nifti1Image, ">", "f4"),
