@@ -5,7 +5,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/engine"
@@ -45,22 +44,23 @@ func writeMAT(ctx context.Context, w io.Writer, name string, table *dataset.Tabl
 
 var matIdentifier = regexp.MustCompile(`^[A-Za-z]\w{0,62}$`)
 
+// writeMATBundle saves the same variables as writeNPZBundle.
 func writeMATBundle(ctx context.Context, w io.Writer, tables []NamedTable) error {
 	var variables []matfile.Variable
-	for i, t := range tables {
+	addTexts := func(name string, texts []string) {
+		if len(texts) > 0 {
+			variables = append(variables, matfile.Variable{Name: name, Value: matfile.Texts(texts)})
+		}
+	}
+	addTexts("channel_names", bundleChannelNames(tables))
+	for _, t := range tables {
 		values, err := matValues(ctx, t.Values)
 		if err != nil {
 			return err
 		}
-		name := t.Name
-		if !matIdentifier.MatchString(name) {
-			name = "table" + strconv.Itoa(i)
-		}
-		variables = append(variables, matfile.Variable{Name: name, Value: values},
-			matfile.Variable{Name: name + "_columns", Value: matfile.Texts(t.ChannelNames())})
-		if len(t.RowNames) > 0 {
-			variables = append(variables, matfile.Variable{Name: name + "_rows", Value: matfile.Texts(t.RowNames)})
-		}
+		variables = append(variables, matfile.Variable{Name: t.Name, Value: values})
+		addTexts(t.Name+"_columns", columnNames(t.Table))
+		addTexts(t.Name+"_rows", t.RowNames)
 	}
 	return matfile.Write(w, variables)
 }

@@ -51,7 +51,7 @@ def describe_image(path: Path) -> dict[str, Any]:
 def describe_mat(path: Path) -> dict[str, Any]:
     variables = scipy.io.loadmat(path, simplify_cells=True)
     values = variables["cleaned"]
-    names = variables.get("channel_names", variables.get("cleaned_columns", []))
+    names = variables.get("channel_names", [])
     return {
         "values": (values.toarray() if scipy.sparse.issparse(values) else values).astype(float).tolist(),
         "names": [str(name).strip() for name in names],
