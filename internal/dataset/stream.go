@@ -13,7 +13,7 @@ const (
 	pieceCells = 64 << 10
 	// A matrix that lies by columns pays for a read of each column in each piece.
 	// It gets pieces of gatherRows rows, up to maxPieceCells.
-	gatherRows    = 1024
+	gatherRows    = 2048
 	maxPieceCells = 1 << 20
 )
 

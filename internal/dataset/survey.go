@@ -110,6 +110,10 @@ func surveyDense[F kernel.Float](s *survey, values []F, start int) error {
 	}
 	set := s.borrow()
 	defer s.giveBack(set)
+	if sum := kernel.Sum(values); sum-sum == 0 { // No value is missing or infinite.
+		surveyFinite(set, values)
+		return nil
+	}
 	for row := start; len(values) > 0; row, values = row+1, values[len(set):] {
 		for j, value := range values[:len(set)] {
 			t, v := &set[j], float64(value)
@@ -119,6 +123,27 @@ func surveyDense[F kernel.Float](s *survey, values []F, start int) error {
 		}
 	}
 	return nil
+}
+
+var extremeBuffers Pool[byte]
+
+// surveyFinite takes several short rows as one long one, so that they fill the vectors.
+func surveyFinite[F kernel.Float](set []tally, values []F) {
+	const minRun = 512
+	run := min(len(values), max(1, minRun/len(set))*len(set))
+	buffer := extremeBuffers.Get(16 * run)
+	defer extremeBuffers.Put(buffer)
+	low, high := FromBytes[F](*buffer)[:run], FromBytes[F](*buffer)[run:2*run]
+	copy(low, values)
+	copy(high, values)
+	for x := range slices.Chunk(values, run) {
+		kernel.Extremes(low, high, x)
+	}
+	for ; len(low) > 0; low, high = low[len(set):], high[len(set):] {
+		for j := range set {
+			set[j].min, set[j].max = min(set[j].min, float64(low[j])), max(set[j].max, float64(high[j]))
+		}
+	}
 }
 
 func (s *survey) addSparse(m *engine.CSR, start int) error {

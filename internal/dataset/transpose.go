@@ -27,20 +27,7 @@ func Transpose(m engine.Matrix) engine.Matrix {
 
 // TransposeTile stores the rows × cols matrix src in dst as cols × rows. The strides are those of their rows.
 func TransposeTile[F kernel.Float](dst []F, dstStride int, src []F, srcStride, rows, cols int) {
-	i := 0
-	for ; i+4 <= rows; i += 4 {
-		a, b := src[i*srcStride:][:cols], src[(i+1)*srcStride:][:cols]
-		c, d := src[(i+2)*srcStride:][:cols], src[(i+3)*srcStride:][:cols]
-		for j := range a {
-			out := (*[4]F)(dst[j*dstStride+i:])
-			out[0], out[1], out[2], out[3] = a[j], b[j], c[j], d[j]
-		}
-	}
-	for ; i < rows; i++ {
-		for j, v := range src[i*srcStride:][:cols] {
-			dst[j*dstStride+i] = v
-		}
-	}
+	kernel.Transpose(kernel.Mat[F]{Data: dst, Rows: cols, Cols: rows, Stride: dstStride}, kernel.Mat[F]{Data: src, Rows: rows, Cols: cols, Stride: srcStride})
 }
 
 const stripCells = 4 << 20

@@ -21,10 +21,11 @@ import (
 // of the text. It hands every other value to encoding/json.
 type jsonReader struct {
 	r io.Reader
-	// window is the unread text, and offset the bytes before it.
-	window, storage []byte
-	offset          int64
-	err             error
+	// text is the part of the file that is in view, at the place in it, and before the bytes that came before it.
+	text, storage []byte
+	at            int
+	before        int64
+	err           error
 
 	values     *spool
 	pending    []float64
@@ -54,7 +55,7 @@ func readJSON(ctx context.Context, main File, _ []File, opts Options) (*dataset.
 	} else {
 		err = r.readRows(ctx)
 	}
-	if err == nil && (r.peek() != 0 || len(r.window) > 0) {
+	if err == nil && (r.peek() != 0 || len(r.window()) > 0) {
 		err = r.unexpected("the end of the file")
 	}
 	if r.err != nil && !errors.Is(r.err, io.EOF) {
@@ -146,17 +147,17 @@ func (r *jsonReader) readObject(ctx context.Context, fields *jsonFields) error {
 
 // decode reads one value with encoding/json.
 func (r *jsonReader) decode(target any, what string) error {
-	window := bytes.NewReader(r.window)
+	window := bytes.NewReader(r.window())
 	decoder := json.NewDecoder(io.LimitReader(io.MultiReader(window, r.r), maxJSONField))
 	if err := decoder.Decode(target); err != nil {
 		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
 			return fault.Invalidf("", "%s has the wrong type; names are arrays of strings, shape is two whole numbers, and sample_rate is a number", what)
 		}
-		return damaged(fmt.Sprintf("the JSON of %s, from byte %d,", what, r.offset), err)
+		return damaged(fmt.Sprintf("the JSON of %s, from byte %d,", what, r.offset()), err)
 	}
-	r.offset += decoder.InputOffset()
 	var err error
-	r.window, err = io.ReadAll(io.MultiReader(decoder.Buffered(), window))
+	r.before, r.at = r.offset()+decoder.InputOffset(), 0
+	r.text, err = io.ReadAll(io.MultiReader(decoder.Buffered(), window))
 	return err
 }
 
@@ -221,14 +222,17 @@ var missingWords = []string{"null", "NaN", `"NaN"`, `"NA"`}
 
 func (r *jsonReader) readNumber(col int) error {
 	r.peek()
-	if n, end := decimal.Parse(r.window, 0, '.'); end > 0 && end < jsonLookahead {
+	if n, end := decimal.Parse(r.window(), 0, '.'); end > 0 && end < jsonLookahead {
+		rounding := &r.rounding[min(col, r.cols-1)]
+		if rounding.Add(n); r.rows < decimal.Probes {
+			rounding.Probe(n)
+		}
 		r.pending = append(r.pending, n.Value)
-		r.rounding[min(col, r.cols-1)].Add(n)
 		r.skip(end)
 		return nil
 	}
 	for _, word := range missingWords {
-		if bytes.HasPrefix(r.window, []byte(word)) {
+		if bytes.HasPrefix(r.window(), []byte(word)) {
 			r.pending = append(r.pending, math.NaN())
 			r.skip(len(word))
 			return nil
@@ -237,28 +241,33 @@ func (r *jsonReader) readNumber(col int) error {
 	return r.unexpected(fmt.Sprintf("a finite number without quotes, or null, for row %d, column %d (from 0)", r.rows, col))
 }
 
-func (r *jsonReader) skip(n int) { r.window, r.offset = r.window[n:], r.offset+int64(n) }
+func (r *jsonReader) skip(n int) { r.at += n }
+
+// window returns the text that has been read and not yet scanned.
+func (r *jsonReader) window() []byte { return r.text[r.at:] }
+
+func (r *jsonReader) offset() int64 { return r.before + int64(r.at) }
 
 // peek skips white space, and returns the next byte, or 0 at the end.
 func (r *jsonReader) peek() byte {
-	for {
-		if len(r.window) < jsonLookahead && r.err == nil {
+	for ; ; r.at++ {
+		if len(r.text)-r.at < jsonLookahead && r.err == nil {
 			r.refill()
 		}
-		if len(r.window) == 0 {
+		if r.at == len(r.text) {
 			return 0
 		}
-		if c := r.window[0]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+		if c := r.text[r.at]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c
 		}
-		r.skip(1)
 	}
 }
 
 func (r *jsonReader) refill() {
-	kept := copy(r.storage, r.window)
+	kept := copy(r.storage, r.window())
 	n, err := io.ReadFull(r.r, r.storage[kept:])
-	if r.window, r.err = r.storage[:kept+n], err; errors.Is(err, io.ErrUnexpectedEOF) {
+	r.text, r.at, r.before = r.storage[:kept+n], 0, r.offset()
+	if r.err = err; errors.Is(err, io.ErrUnexpectedEOF) {
 		r.err = io.EOF
 	}
 }
@@ -272,9 +281,9 @@ func (r *jsonReader) take(c byte) bool {
 }
 
 func (r *jsonReader) unexpected(wanted string) error {
-	if r.peek(); len(r.window) == 0 {
+	if r.peek(); len(r.window()) == 0 {
 		return fault.Invalidf("", "the JSON is cut short: it ends where it needs %s", wanted)
 	}
-	found, _, _ := bytes.Cut(r.window[:min(len(r.window), 24)], []byte("\n"))
-	return fault.Invalidf("", "the JSON has %q at byte %d, where it needs %s", found, r.offset, wanted)
+	found, _, _ := bytes.Cut(r.window()[:min(len(r.window()), 24)], []byte("\n"))
+	return fault.Invalidf("", "the JSON has %q at byte %d, where it needs %s", found, r.offset(), wanted)
 }

@@ -94,21 +94,45 @@ func (h *mtxHeader) setSizes(sizes []string) error {
 // mtxPart is what one chunk of entries holds. Problem describes the line after its last good one.
 type mtxPart struct {
 	cells    []cell
+	ends     []int32
 	rounding decimal.Rounding
 	lines    int
 	problem  string
 }
 
 func (h *mtxHeader) parse(p *mtxPart, text []byte) {
-	*p = mtxPart{cells: p.cells[:0]}
-	for line := range bytes.Lines(text) {
+	// The cells are kept until all have been read, so each chunk gets new ones.
+	*p = mtxPart{cells: make([]cell, 0, bytes.Count(text, []byte("\n"))), ends: decimal.CellEnds(p.ends, text, ' ')}
+	for i, ends := 0, p.ends; i < len(text); p.lines++ {
+		if len(ends) >= 3 && len(p.cells) >= decimal.Probes && h.parsePlain(p, text, i, [3]int32(ends)) {
+			i, ends = int(ends[2])+1, ends[3:]
+			continue
+		}
+		line, _, _ := bytes.Cut(text[i:], []byte("\n"))
+		for i += len(line) + 1; len(ends) > 0 && int(ends[0]) < i; {
+			ends = ends[1:]
+		}
 		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '%' {
 			if p.problem = h.parseEntry(p, line); p.problem != "" {
 				return
 			}
 		}
-		p.lines++
 	}
+}
+
+// parsePlain is a quick way through the usual line: three numbers with one space between them.
+func (h *mtxHeader) parsePlain(p *mtxPart, text []byte, start int, ends [3]int32) bool {
+	if !h.coordinate || h.pattern || text[ends[0]] != ' ' || text[ends[1]] != ' ' || text[ends[2]] != '\n' {
+		return false
+	}
+	row, col := decimal.ParseIndex(text, start, int(ends[0])), decimal.ParseIndex(text, int(ends[0])+1, int(ends[1]))
+	n, ok := decimal.ParseCell(text, int(ends[1])+1, int(ends[2]), '.')
+	if !ok || row < 1 || row > h.rows || col < 1 || col > h.cols {
+		return false
+	}
+	p.rounding.Add(n)
+	p.cells = append(p.cells, cell{int32(row - 1), int32(col - 1), n.Value})
+	return true
 }
 
 func (h *mtxHeader) parseEntry(p *mtxPart, line []byte) (problem string) {
@@ -130,7 +154,9 @@ func (h *mtxHeader) parseEntry(p *mtxPart, line []byte) (problem string) {
 	case h.pattern && i == len(line):
 		n.Value = 1
 	case !h.pattern && end > i && end == len(line):
-		p.rounding.Add(n)
+		if p.rounding.Add(n); len(p.cells) < decimal.Probes {
+			p.rounding.Probe(n)
+		}
 	case bytes.EqualFold(line[i:], []byte("nan")) || string(line[i:]) == "NA":
 		n.Value = math.NaN()
 	default:
@@ -172,7 +198,7 @@ func (h *mtxHeader) readEntries(ctx context.Context, r io.Reader, opts Options) 
 		found += len(p.cells)
 		rounding.Merge(p.rounding)
 		if !isDense {
-			batches = append(batches, slices.Clone(p.cells))
+			batches = append(batches, p.cells)
 			return nil
 		}
 		values := make([]float64, len(p.cells))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/fault"
 )
 
@@ -74,12 +75,14 @@ func damaged(what string, err error) error {
 }
 
 // spoolMemory is how much a spool holds before it moves to a file.
-const spoolMemory = 1 << 20
+const spoolMemory = 2 << 20
+
+var spoolBuffers dataset.Pool[byte]
 
 // spool is scratch space that is written once, in order, and then read. It lasts until the import ends.
 type spool struct {
 	folder string
-	memory []byte
+	memory *[]byte
 	file   *os.File
 	size   int64
 }
@@ -91,19 +94,25 @@ func (o Options) newSpool() *spool {
 }
 
 func (s *spool) Write(p []byte) (n int, err error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
 	s.size += int64(len(p))
 	if s.size <= spoolMemory {
-		s.memory = append(s.memory, p...)
-		return len(p), nil
+		if s.memory == nil {
+			s.memory = spoolBuffers.Get(spoolMemory)
+		}
+		return copy((*s.memory)[s.size-int64(len(p)):], p), nil
 	}
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(s.folder, "icad-spool-"); err != nil {
 			return 0, err
 		}
-		if _, err := s.file.Write(s.memory); err != nil {
-			return 0, err
+		if held := s.size - int64(len(p)); held > 0 {
+			if _, err := s.file.Write((*s.memory)[:held]); err != nil {
+				return 0, err
+			}
 		}
-		s.memory = nil
 	}
 	return s.file.Write(p)
 }
@@ -112,13 +121,16 @@ func (s *spool) ReadAt(p []byte, offset int64) (int, error) {
 	if s.file != nil {
 		return s.file.ReadAt(p, offset)
 	}
-	return copy(p, s.memory[offset:]), nil // Section keeps reads within bounds.
+	return copy(p, (*s.memory)[offset:]), nil // Section keeps reads within bounds.
 }
 
 // Section returns a reader of all that was written.
 func (s *spool) Section() *io.SectionReader { return io.NewSectionReader(s, 0, s.size) }
 
 func (s *spool) release() {
+	if s.memory != nil {
+		spoolBuffers.Put(s.memory)
+	}
 	if s.file != nil { // Failures only leave litter in a folder that the caller removes.
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())

@@ -199,6 +199,10 @@ func scale[F kernel.Float](m *Matrix, dst []F, start int) {
 }
 
 func scaleAll[F kernel.Float](values []F, gain, offset float64) {
+	if offset == 0 && float64(F(gain)) == gain {
+		kernel.Scale(values, F(gain), values)
+		return
+	}
 	for i, v := range values {
 		// The inner conversion forbids a fused multiply-add, so all processors agree.
 		values[i] = F(float64(float64(v)*gain) + offset)

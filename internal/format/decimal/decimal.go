@@ -76,17 +76,10 @@ func is(condition bool) int {
 
 // appendDigits extends a mantissa by the digits at b[i], up to eight at a time.
 func appendDigits(mantissa uint64, b []byte, i int) (uint64, int) {
-	const ones = 0x0101010101010101
 	for i+8 <= len(b) {
 		word := binary.LittleEndian.Uint64(b[i:]) ^ '0'*ones
-		// A digit's byte is now below 10, so adding 0x76 leaves its top bit clear.
-		n := bits.TrailingZeros64((word|(word+0x76*ones))&(0x80*ones)) / 8
-		// Shift out what follows the digits, and then join neighbours: pairs, fours, all eight.
-		word <<= 64 - 8*n
-		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-		word = (word*100 + word>>16) & 0x0000ffff0000ffff
-		word = (word*10000 + word>>32) & 0xffffffff
-		mantissa, i = mantissa*integerPowers[n]+word, i+n
+		n := bits.TrailingZeros64(notDigits(word)) / 8
+		mantissa, i = mantissa*integerPowers[n]+joinDigits(word<<(64-8*n)), i+n
 		if n < 8 {
 			return mantissa, i
 		}

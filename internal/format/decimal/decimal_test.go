@@ -15,6 +15,13 @@ import (
 func agrees(t *testing.T, text string) (end int) {
 	t.Helper()
 	n, end := Parse([]byte(text), 0, '.')
+	padded := []byte("-1.5,1234567890," + text[:end] + ",")
+	if cell, ok := ParseCell(padded, 16, 16+end, '.'); cell != n || ok != (end > 0) || math.Signbit(cell.Value) != math.Signbit(n.Value) {
+		t.Fatalf("%q: ParseCell gave %+v, and Parse %+v", text, cell, n)
+	}
+	if _, ok := ParseCell([]byte("-1.5,1234567890,"+text+","), 16, 16+len(text), '.'); ok && end < len(text) {
+		t.Fatalf("%q: ParseCell took it for one number", text)
+	}
 	want, _ := strconv.ParseFloat(text[:end], 64)
 	if math.Float64bits(n.Value) != math.Float64bits(want) {
 		t.Fatalf("%q: got %v, want %v", text, n.Value, want)
@@ -54,8 +61,9 @@ func TestParseKeepsDigitsAndStopsInTheRightPlace(t *testing.T) {
 	}{
 		"-12.50;": {Number{-12.5, 4, -2}, 6}, "0.0040": {Number{0.004, 2, -4}, 6}, "+.5e3x": {Number{500, 1, 2}, 5},
 		"7.": {Number{7, 1, 0}, 2}, "3e": {Number{3, 1, 0}, 1}, "3e+,": {Number{3, 1, 0}, 1}, "1e999": {Number{math.Inf(1), 1, 999}, 5},
-		"0.00000000000000000000012": {Number{1.2e-22, 2, -23}, 25}, "0x10": {Number{}, 1}, "-": {}, ".": {}, "e5": {}, "": {},
+		"0.00000000000000000000012": {Number{1.2e-22, 2, -23}, 25}, "0x10": {Number{}, 1}, "1.2.3": {Number{1.2, 2, -1}, 3}, "1/2": {Number{1, 1, 0}, 1}, "-": {}, ".": {}, "e5": {}, "": {},
 	} {
+		agrees(t, text)
 		if n, end := Parse([]byte(text), 0, '.'); n != want.Number || end != want.end {
 			t.Errorf("%q: got %+v up to %d, want %+v", text, n, end, want)
 		}
@@ -83,6 +91,7 @@ func TestRoundingFromDigits(t *testing.T) {
 			var part Rounding
 			n, _ := Parse([]byte(text), 0, '.')
 			part.Add(n)
+			part.Probe(n)
 			r.Merge(part)
 		}
 		if step, relative := r.Steps(); [2]float64{step, relative} != want {

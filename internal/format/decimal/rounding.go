@@ -12,42 +12,46 @@ type Rounding struct {
 	// digits is the most significant digits in a number, finest the lowest place
 	// of a last digit, and top the place above the highest first digit.
 	digits, finest, top int32
-	seen                uint8
-	// double is set by a number that is not how any float32 would be printed.
-	double bool
+	// double is set by a probed number that is not how any float32 would be printed.
+	probed, double bool
 }
 
-// probes is how many numbers are tested for having been float32.
-const probes = 32
+// Probes is how many numbers of a column are worth giving to Probe.
+const Probes = 64
 
 // Add takes in one number.
 func (r *Rounding) Add(n Number) {
-	if r.seen < probes || n.Digits > r.digits || n.Place < r.finest || n.Place+n.Digits > r.top {
+	if n.Digits > r.digits || n.Place < r.finest || n.Place+n.Digits > r.top {
 		r.add(n)
 	}
 }
 
 func (r *Rounding) add(n Number) {
-	if n.Digits == 0 {
-		return
+	r.Merge(Rounding{digits: n.Digits, finest: n.Place, top: n.Place + n.Digits})
+}
+
+// Probe tests whether a number may have been a float32, which can be printed with more digits than it has.
+func (r *Rounding) Probe(n Number) {
+	if n.Digits > 0 {
+		slack := 0.51*math.Pow10(int(n.Place)) + math.Abs(n.Value)*dataset.DoubleStep
+		r.probed, r.double = true, r.double || math.Abs(float64(float32(n.Value))-n.Value) > slack
 	}
-	double := math.Abs(float64(float32(n.Value))-n.Value) > 0.51*math.Pow10(int(n.Place))+math.Abs(n.Value)*dataset.DoubleStep
-	r.Merge(Rounding{digits: n.Digits, finest: n.Place, top: n.Place + n.Digits, seen: 1, double: double})
 }
 
 // Merge takes in the numbers that another has seen.
 func (r *Rounding) Merge(o Rounding) {
-	if r.seen == 0 {
-		*r = o
-	} else if o.seen > 0 {
-		*r = Rounding{max(r.digits, o.digits), min(r.finest, o.finest), max(r.top, o.top), min(probes, r.seen+o.seen), r.double || o.double}
+	r.probed, r.double = r.probed || o.probed, r.double || o.double
+	if r.digits == 0 {
+		r.digits, r.finest, r.top = o.digits, o.finest, o.top
+	} else if o.digits > 0 {
+		r.digits, r.finest, r.top = max(r.digits, o.digits), min(r.finest, o.finest), max(r.top, o.top)
 	}
 }
 
 // Steps returns a dataset.Channel's Step and RelativeStep.
 func (r *Rounding) Steps() (step, relativeStep float64) {
 	relativeStep = dataset.DoubleStep
-	if !r.double {
+	if r.probed && !r.double {
 		relativeStep = dataset.SingleStep
 	}
 	switch {

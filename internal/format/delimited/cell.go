@@ -48,7 +48,7 @@ var (
 
 // respell undoes a number's typography: the true minus sign, grouped thousands, and Fortran's D for E.
 func (d *dialect) respell(text []byte) []byte {
-	if bytes.IndexByte(text, ':') >= 0 { // Clock times are common, and are none of these.
+	if bytes.IndexByte(text, ':') >= 0 || len(text) > 64 { // Clock times and prose are common, and are none of these.
 		return text
 	}
 	s := typography.Replace(string(text))

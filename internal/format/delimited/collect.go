@@ -49,7 +49,7 @@ func newCollector(l *layout, opts *Options, learned *lessons) *collector {
 	c := &collector{
 		layout: l, opts: opts, learned: learned, nextLine: l.line,
 		values: opts.NewSpool(), aside: opts.NewSpool(), times: opts.NewSpool(),
-		rounding: make([]decimal.Rounding, len(l.columns)), numbers: make([]int, len(l.columns)), words: make([]int, len(l.columns)),
+		rounding: l.probed, numbers: make([]int, len(l.columns)), words: make([]int, len(l.columns)),
 	}
 	for _, column := range l.columns {
 		if column.role == channelRole {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/fault"
+	"github.com/icad-project/icad/internal/format/decimal"
 )
 
 // role says what becomes of a column.
@@ -41,6 +42,9 @@ type layout struct {
 	// offset and line locate the first row.
 	offset, line int
 	columns      []column
+	plain        []plainUse
+	// probed holds what the sample says of each column's rounding.
+	probed []decimal.Rounding
 	// nameColumn and time are positions in columns, or -1.
 	nameColumn, time int
 	// timeUnit is in seconds, and 0 if the file does not say. Clock is true for times such as 12:00:01.5.
@@ -115,6 +119,7 @@ func newLayout(t *top, opts *Options, lessons *lessons) (*layout, error) {
 		return nil, err
 	}
 	l.findLabels(t)
+	l.plain, l.probed = l.plainUses(), t.probe()
 	if !slices.ContainsFunc(l.columns, func(c column) bool { return c.role == channelRole }) {
 		return nil, fault.Invalidf("", "every column is text, a time or an index, so there are no channels; index_column=none keeps every numeric column")
 	}
@@ -150,6 +155,17 @@ func (t *top) fitNames() error {
 	}
 	t.width = max(t.width, named)
 	return nil
+}
+
+func (t *top) probe() []decimal.Rounding {
+	rounding := make([]decimal.Rounding, t.width)
+	for i := 0; i < len(t.rows); i += 1 + len(t.rows)/decimal.Probes {
+		for j, text := range t.rows[i].cells[:min(t.width, len(t.rows[i].cells))] {
+			n, _ := decimal.Parse(text, 0, t.mark)
+			rounding[j].Probe(n)
+		}
+	}
+	return rounding
 }
 
 func isFraction(v float64) bool { return v != math.Trunc(v) }

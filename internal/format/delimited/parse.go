@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/icad-project/icad/internal/format/decimal"
 )
@@ -12,6 +13,10 @@ import (
 type part struct {
 	*layout
 	text []byte
+
+	// ends lists the places in text at which a plain cell could end, and nextEnd is the first not yet passed.
+	ends    []int32
+	nextEnd int
 
 	rows, lines int
 	values      []float64
@@ -55,6 +60,8 @@ func (p *part) parse() {
 	if p.rounding == nil {
 		p.rounding, p.numbers, p.words = make([]decimal.Rounding, len(p.columns)), make([]int, len(p.columns)), make([]int, len(p.columns))
 	}
+	p.ends, p.nextEnd = decimal.CellEnds(p.ends, p.text, p.separator), 0
+	p.values = slices.Grow(p.values, len(p.ends))
 	clear(p.rounding)
 	clear(p.numbers)
 	clear(p.words)
@@ -103,7 +110,7 @@ func (p *part) parseRow(i int) int {
 	b, last := p.text, false
 	before := struct{ values, aside int }{len(p.values), len(p.aside)}
 	for j := 0; j < len(p.columns); j++ {
-		if !last && p.columns[j].role == channelRole {
+		if !last && p.plain[j] != notPlain {
 			if j, i, last = p.parseNumbers(j, i); j == len(p.columns) {
 				break
 			}
@@ -141,30 +148,71 @@ func (p *part) parseRow(i int) int {
 	return i
 }
 
-// parseNumbers is the hot loop. It reads plain numbers from column j on, and stops
-// at the first column that is no channel, or whose cell is anything else.
-func (p *part) parseNumbers(j, i int) (nextColumn, next int, last bool) {
-	b, values, separator, mark := p.text, p.values, p.separator, p.mark
-	for ; j < len(p.columns) && !last && p.columns[j].role == channelRole; j++ {
-		start := i
-		for b[start] == ' ' {
-			start++
+// plainUse is what parseNumbers does with a column's numbers.
+type plainUse uint8
+
+const (
+	notPlain plainUse = iota
+	plainValue
+	plainCopy
+	plainTime
+)
+
+// plainUses lists the columns that parseNumbers can read.
+func (l *layout) plainUses() []plainUse {
+	uses := make([]plainUse, len(l.columns))
+	for j, c := range l.columns {
+		switch {
+		case c.role == channelRole:
+			uses[j] = plainValue
+		case c.role != asideRole || l.mark != '.' || j == l.nameColumn || c.events || j == l.time && l.clock:
+		case j == l.time:
+			uses[j] = plainTime
+		default:
+			uses[j] = plainCopy
 		}
-		n, end := decimal.Parse(b, start, mark)
-		if end == start || math.Abs(n.Value) > math.MaxFloat64 {
+	}
+	return uses
+}
+
+// parseNumbers is the hot loop. It reads plain numbers from column j on, which
+// starts at i, and stops at the end of the row or before a cell of any other kind.
+func (p *part) parseNumbers(j, i int) (nextColumn, next int, last bool) {
+	b, ends, k, plain := p.text, p.ends, p.nextEnd, p.plain
+	for j < len(plain) {
+		for int(ends[k]) < i {
+			k++
+		}
+		start, end := i, int(ends[k])
+		if b[start] == ' ' {
+			for start++; b[start] == ' '; start++ {
+			}
+			for ; end < start; end = int(ends[k]) { // Spaces are separators too.
+				k++
+			}
+		}
+		n, ok := decimal.ParseCell(b, start, end, p.mark)
+		if !ok || plain[j] == notPlain || math.Abs(n.Value) > math.MaxFloat64 {
 			break
 		}
-		if b[end] == separator && (separator != ' ' || b[end+1] > ' ') {
+		if b[end] == p.separator && (p.separator != ' ' || b[end+1] > ' ') {
 			i = end + 1
 		} else if after, isLast, ok := p.afterCell(b, end); ok {
 			i, last = after, isLast
 		} else {
 			break
 		}
-		values = append(values, n.Value)
+		if plain[j] == plainValue {
+			p.values = append(p.values, n.Value)
+		} else if p.aside = append(append(p.aside, b[start:end]...), ','); plain[j] == plainTime {
+			p.times = append(p.times, n.Value)
+		}
 		p.rounding[j].Add(n)
+		if j, k = j+1, k+1; last {
+			break
+		}
 	}
-	p.values = values
+	p.nextEnd = k
 	return j, i, last
 }
 

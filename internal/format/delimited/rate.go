@@ -54,7 +54,7 @@ type cadence struct {
 }
 
 func (c *timeColumn) findCadence(rows int) (k cadence, ok bool, err error) {
-	const mostSteps = 1 << 14
+	const mostSteps = 1 << 11
 	var steps []float64
 	stride := rows/mostSteps | 1
 	k.first, err = c.eachStep(func(row int, step float64) {

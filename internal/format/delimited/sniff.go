@@ -3,6 +3,7 @@ package delimited
 import (
 	"bytes"
 	"regexp"
+	"slices"
 
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/format/decimal"
@@ -11,10 +12,10 @@ import (
 // A file's layout is judged from its first records. The sample ends once it has
 // sampleCells cells and minSampleRecords records, or else maxSampleRecords records.
 const (
-	sampleCells      = 8000
+	sampleCells      = 4000
 	minSampleRecords = 40
 	maxSampleRecords = 1000
-	maxSampleCells   = 200_000
+	maxSampleCells   = 50_000
 )
 
 // record is one row of the sample.
@@ -84,6 +85,8 @@ func findSeparator(text []byte) byte {
 	return best
 }
 
+var inNumbers = [0x80]bool{'+': true, '-': true, '.': true, ',': true, 'e': true, 'E': true, ';': true, '|': true, ' ': true, '\t': true}
+
 // digitScore counts the digits in cells that are numbers, less those in cells that are several numbers.
 func digitScore(cells [][]byte) (score float64) {
 	for _, text := range cells {
@@ -91,7 +94,7 @@ func digitScore(cells [][]byte) (score float64) {
 		for _, c := range text {
 			if c-'0' < 10 {
 				digits++
-			} else if c < 0x80 && bytes.IndexByte([]byte("+-.,eE;| \t"), c) < 0 {
+			} else if c < 0x80 && !inNumbers[c] {
 				others++
 			}
 		}
@@ -130,11 +133,13 @@ const (
 )
 
 func markEvidence(text []byte) evidence {
-	if n, end := decimal.Parse(text, 0, '.'); end == len(text) && end > 0 && (n.Place != -3 || n.Digits < 4 || n.Digits > 6) {
-		if bytes.IndexByte(text, '.') < 0 {
-			return noMark
+	for _, mark := range []byte(".,") {
+		if _, end := decimal.Parse(text, 0, mark); end == len(text) && end > 0 && text[end-1] != ',' {
+			return plainEvidence(bytes.TrimLeft(text, "+-"), mark)
 		}
-		return firmPoint
+	}
+	if !slices.ContainsFunc(text[:min(1, len(text))], func(c byte) bool { return c <= '9' || c >= 0x80 }) {
+		return notANumber
 	}
 	_, point := (&dialect{mark: '.', grouped: true}).number(text)
 	_, comma := (&dialect{mark: ',', grouped: true}).number(text)
@@ -151,6 +156,23 @@ func markEvidence(text []byte) evidence {
 		return likelyComma
 	}
 	return noMark
+}
+
+// plainEvidence is markEvidence for a number with no sign and at most one mark.
+func plainEvidence(number []byte, mark byte) evidence {
+	at := bytes.IndexByte(number, mark)
+	couldGroup := at >= 1 && at <= 3 && len(number) == at+4 && number[0] != '0' && number[at+1] <= '9' && number[at+2] <= '9'
+	switch {
+	case at < 0:
+		return noMark
+	case couldGroup && mark == '.':
+		return likelyPoint
+	case couldGroup:
+		return likelyComma
+	case mark == '.':
+		return firmPoint
+	}
+	return firmComma
 }
 
 // findMark settles the decimal mark, or refuses a file that reads well with either.

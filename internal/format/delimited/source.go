@@ -17,7 +17,7 @@ import (
 
 const (
 	// chunkBytes is the text that one core parses at a time.
-	chunkBytes = 256 << 10
+	chunkBytes = 128 << 10
 	// maxLine allows for a few million samples on one line.
 	maxLine = 64 << 20
 )
@@ -108,7 +108,7 @@ func Pipeline[P any](ctx context.Context, chunks *Chunks, parse func(part *P, te
 		text []byte
 		part P
 	}
-	size := max(4, min(2*parallel.Cores(), 32))
+	size := max(6, min(3*parallel.Cores(), 48))
 	parsed, unparsed := make([]slot, 0, size), make([]slot, 0, size)
 	turnOver := func() error {
 		for i := range parsed {

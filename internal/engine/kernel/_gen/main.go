@@ -15,11 +15,12 @@ import (
 
 // groups lists the kernels by the name of the files that they are written to.
 var groups = map[string][]kernel{
-	"factor":  factorKernels,
-	"filter":  filterKernels,
-	"product": productKernels,
-	"score":   scoreKernels,
-	"vector":  vectorKernels,
+	"extremes": extremesKernels,
+	"factor":   factorKernels,
+	"filter":   filterKernels,
+	"product":  productKernels,
+	"score":    scoreKernels,
+	"vector":   vectorKernels,
 }
 
 // kernel is one routine of package simd.
