@@ -14,10 +14,7 @@ import (
 // right answer. significance is each component's departure from a Gaussian, in
 // standard errors. It reports whether it gave up on any.
 func (s *stage) watchGaussians(significance func() []float64) bool {
-	patience := max(10, min(200, s.MaxIterations/4))
-	if !s.last {
-		patience = min(patience, 30)
-	}
+	patience := max(10, min(s.MaxIterations/3, s.searchIterations()+map[bool]int{true: 140}[s.last]))
 	if spent := s.Iterations - s.began; spent == 0 || spent%patience != 0 {
 		return false
 	}

@@ -75,10 +75,14 @@ func inStages(solve func(context.Context, *stage) error, rough, singleFloor floa
 func (s *stage) roughly(tolerance float64, solve func(*stage) error) error {
 	rough := *s
 	rough.last, rough.tolerance = false, tolerance
-	rough.limit = s.Iterations + min(30+s.components()/2, (s.limit-s.Iterations)/2)
+	rough.limit = s.Iterations + min(s.searchIterations(), (s.limit-s.Iterations)/2)
 	defer func() { s.Converged, s.Warnings = false, nil }()
 	return solve(&rough)
 }
+
+// searchIterations is how long it may take to get away from a random rotation. Among many
+// sources every mixture looks Gaussian, and a solver wanders before it finds the first.
+func (s *stage) searchIterations() int { return 20 + s.components()*(100+s.components())/300 }
 
 // exhausted reports whether the stage has used up its iterations.
 func (s *stage) exhausted() bool { return s.Iterations >= s.limit }

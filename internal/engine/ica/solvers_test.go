@@ -236,7 +236,8 @@ func TestAdaptiveIsNoWorseThanPicardOnAwkwardSources(t *testing.T) {
 			m.X = simulate.Mix(m.Sources, m.Mixing)
 			return m
 		}},
-		"200 components": {1, of(20_000, 200, simulate.Laplace)},
+		// With both kinds of tail, and under k² samples, it takes a long search to find any source.
+		"200 components": {1, func(*rand.Rand) simulate.Mixture { return mixedTails(7, 28_000, 134, 66) }},
 	}
 	for name, c := range cases {
 		if testing.Short() && c.repeats <= 10 {

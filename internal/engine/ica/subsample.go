@@ -14,7 +14,7 @@ import (
 // by the matrix that it returns. It returns nil when that would not save time.
 func subsample(ctx context.Context, from *signals, rng *rand.Rand, wanted bool) (*signals, *mat.Dense, error) {
 	k, samples := from.z.Rows, from.z.Cols
-	n := max(8192, 160*k, samples/8)
+	n := max(8192, 160*k, k*k*5/4, samples/8) // With under k² samples, noise hides the way from a random start.
 	if !wanted || from.noise != nil || samples < 3*n {
 		return nil, nil, nil
 	}
