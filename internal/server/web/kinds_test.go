@@ -9,6 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/icad-project/icad/internal/engine/simulate"
 	"github.com/icad-project/icad/internal/icadtest"
@@ -21,6 +22,16 @@ func mixture(samples, channels int) *mat.Dense {
 	r := simulate.Rand(2)
 	sources := simulate.Sources(r, samples, simulate.Repeat(simulate.Laplace, 4)...)
 	return simulate.AddNoise(r, simulate.Mix(sources, simulate.Noise(r, channels, 4)), 0.05)
+}
+
+func countsOfThreeKinds() *mat.Dense {
+	r := simulate.Rand(3)
+	positive := func(rows int) *mat.Dense {
+		return changed(simulate.Noise(r, rows, 3), func(_, _ int, v float64) float64 { return 4 * v * v })
+	}
+	return changed(simulate.Mix(positive(80), positive(12)), func(_, _ int, v float64) float64 {
+		return distuv.Poisson{Lambda: v, Src: r}.Rand()
+	})
 }
 
 func changed(x *mat.Dense, change func(i, j int, v float64) float64) *mat.Dense {
@@ -63,7 +74,8 @@ func jobsToShow(t *testing.T, s *icadtest.Server) []shown {
 		return v
 	}), "")
 	tiny := one(changed(mixture(1500, 6), func(_, j int, v float64) float64 { return []float64{1e-13, 1e-5}[j%2] * v }), "")
-	four := icadtest.Params{"components": 4}
+	counts := one(countsOfThreeKinds(), "")
+	three, four := icadtest.Params{"components": 3}, icadtest.Params{"components": 4}
 	const signal, volume = "by-channel spectrum histogram course", "map course spectrum histogram"
 	return []shown{
 		{"ica", "ica", plain, nil, "eigenvalues convergence " + signal, "score matching"},
@@ -82,6 +94,11 @@ func jobsToShow(t *testing.T, s *icadtest.Server) []shown {
 		{"icasso", "reliability", plain, icadtest.Params{"runs": 4}, "embedding ranking " + signal, "over 4 runs"},
 		{"raicar", "reliability", plain, icadtest.Params{"runs": 4, "method": "raicar"}, "embedding ranking", "RAICAR"},
 		{"split half", "reliability", plain, icadtest.Params{"runs": 4, "method": "split_half"}, "embedding ranking", "halves"},
+		{"nmf", "nmf", counts, three, "factor convergence by-channel by-sample leading-samples", "Kullback-Leibler"},
+		{"nmf in time", "nmf", one(countsOfThreeKinds(), "sample_rate=10"), three, signal, "Lee and Seung"},
+		{"nmf of a scan", "nmf", scanned, three, "map course", "squared error"},
+		{"apply nmf", "apply", counts, icadtest.Params{"model_job_id": s.Run("nmf", counts[0], three).ID}, "by-channel by-sample", "by name"},
+		{"nmf_rank", "nmf_rank", counts, icadtest.Params{"ranks": []int{1, 3, 4}, "runs": 3}, "error perplexity agreement consensus-3 by-channel", "ranks 1, 3 and 4"},
 		{"sweep", "sweep", plain, icadtest.Params{"orders": []int{2, 3, 4}}, "tree " + signal, "2, 3 and 4"},
 	}
 }

@@ -197,7 +197,7 @@ func treeLevels(r sweepResult) map[int][]float64 {
 				strongest[link.To], parentLevel[link.To] = link.Correlation, levels[link.FromOrder][link.From]
 			}
 		}
-		components := inOrder(strongest)
+		components := upTo(order)
 		slices.SortStableFunc(components, func(a, b int) int { return cmp.Compare(parentLevel[b], parentLevel[a]) })
 		levels[order] = make([]float64, order)
 		for place, component := range components {

@@ -28,6 +28,8 @@ var kinds = map[string]presentation{
 	"ica":         {"ICA", with(describeICA), false},
 	"reliability": {"Reliability", with(describeReliability), true},
 	"sweep":       {"Order sweep", with(describeSweep), true},
+	"nmf":         {"NMF", with(describeNMF), false},
+	"nmf_rank":    {"NMF ranks", with(describeRanks), true},
 	"apply":       {title: "Applied model"},
 }
 
@@ -45,14 +47,15 @@ func with[R any](describe func(*Study, R)) func(*Study) error {
 
 // result is what several kinds' results have in common.
 type result struct {
-	Version          string `json:"icad_version"`
-	Algorithm        string `json:"algorithm"`
-	Method           string `json:"method"`
-	Components       int    `json:"components"`
-	Rank             int    `json:"rank"`
-	Converged        *bool  `json:"converged"`
-	Iterations       int    `json:"iterations"`
-	SuggestedExclude []int  `json:"suggested_exclude"`
+	Version          string   `json:"icad_version"`
+	Algorithm        string   `json:"algorithm"`
+	Method           string   `json:"method"`
+	Components       int      `json:"components"`
+	Rank             int      `json:"rank"`
+	Converged        *bool    `json:"converged"`
+	Iterations       int      `json:"iterations"`
+	SuggestedExclude []int    `json:"suggested_exclude"`
+	ComponentNames   []string `json:"component_names"`
 	Scale            struct {
 		Groups []struct {
 			Channels []string `json:"channels"`

@@ -51,7 +51,7 @@ func (m *model) listLoadings(s side) {
 	}
 	if s.Samples <= mostBars {
 		spec := Spec{Name: "by-" + s.noun, Title: title + " by " + s.noun, Height: panelHeight, Wide: s.Samples > leadingCount}
-		m.figures = append(m.figures, m.bars(s, spec, inOrder))
+		m.figures = append(m.figures, m.bars(s, spec, func(values []float64) []int { return upTo(len(values)) }))
 	} else {
 		spec := Spec{Name: "by-" + s.noun, Title: title + " by " + s.noun, Height: 170, Wide: true}
 		m.figures = append(m.figures, m.of(s, spec, func(values []float64, q Query) chart.Drawing {
@@ -62,8 +62,8 @@ func (m *model) listLoadings(s side) {
 	}
 }
 
-func inOrder(values []float64) []int {
-	rows := make([]int, len(values))
+func upTo(n int) []int {
+	rows := make([]int, n)
 	for i := range rows {
 		rows[i] = i
 	}
@@ -104,7 +104,7 @@ func (m *model) bars(s side, spec Spec, choose func(values []float64) []int) fig
 				picked[i] = append(picked[i], values[row])
 			}
 		}
-		c := &chart.Chart{X: chart.Axis{Label: s.quantity}, Y: chart.Axis{Names: s.namesOf(rows)}}
+		c := &chart.Chart{X: chart.Axis{Label: s.quantity}, Y: chart.Axis{Names: namesOf(s.names, rows)}}
 		if len(rows) > leadingCount {
 			c.X, c.Y = c.Y, c.X
 		}
@@ -117,14 +117,15 @@ func (m *model) bars(s side, spec Spec, choose func(values []float64) []int) fig
 	}}
 }
 
-func (s side) namesOf(rows []int) []string {
-	names := make([]string, len(rows))
-	for i, row := range rows {
-		if names[i] = strconv.Itoa(row); row < len(s.names) {
-			names[i] = s.names[row]
+// namesOf returns the names at some positions, or their numbers where there are none.
+func namesOf(names []string, positions []int) []string {
+	picked := make([]string, len(positions))
+	for i, at := range positions {
+		if picked[i] = strconv.Itoa(at); at < len(names) {
+			picked[i] = names[at]
 		}
 	}
-	return names
+	return picked
 }
 
 // addMergedBars draws at most the given number of bars, each reaching the extremes of the entries that it stands for.

@@ -41,6 +41,7 @@ type Browser struct {
 // ComponentCard is a component's statistics, written for a reader.
 type ComponentCard struct {
 	Index      int    `json:"index"`
+	Name       string `json:"name,omitempty" doc:"The name that it came with from a dictionary."`
 	Share      string `json:"share" doc:"Its share of the variance."`
 	Suggested  bool   `json:"suggested,omitempty" doc:"It is in suggested_exclude."`
 	Statistics []Fact `json:"statistics"`
@@ -69,13 +70,21 @@ func (s *Study) View() (*View, error) {
 			Cleans: s.hasMatrix("cleaned"), Audio: isAudio(&s.data.Meta), Order: s.order, Orders: s.orders(),
 		}
 		for _, c := range m.components {
-			view.Browser.Components = append(view.Browser.Components, ComponentCard{
-				Index: c.Index, Share: percent(c.ExplainedVariance), Statistics: statistics(c),
-				Suggested: slices.Contains(s.result.SuggestedExclude, c.Index),
-			})
+			view.Browser.Components = append(view.Browser.Components, s.card(c))
 		}
 	}
 	return view, nil
+}
+
+func (s *Study) card(c kind.Component) ComponentCard {
+	card := ComponentCard{
+		Index: c.Index, Share: percent(c.ExplainedVariance), Statistics: statistics(c),
+		Suggested: slices.Contains(s.result.SuggestedExclude, c.Index),
+	}
+	if c.Index < len(s.result.ComponentNames) {
+		card.Name = s.result.ComponentNames[c.Index]
+	}
+	return card
 }
 
 func specs(figures []figure) []Spec {

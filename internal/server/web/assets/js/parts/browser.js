@@ -68,8 +68,8 @@ function inspector({ base, browser, selection, timeline, signal }) {
   }
   timeline?.watch(draw);
   selection.watch(() => {
-    const { index, suggested, statistics: list } = browser.components[selection.current];
-    fill(title, el("h2", {}, `Component ${index}`), suggested && el("span.badge.suggested", {}, "suggested for removal"));
+    const { index, name, suggested, statistics: list } = browser.components[selection.current];
+    fill(title, el("h2", {}, `Component ${index}`, name && `: ${name}`), suggested && el("span.badge.suggested", {}, "suggested for removal"));
     fill(statistics, facts(list));
     box.checked = selection.ticked.has(index);
     if (sound) sound.load(withQuery(`${base}/matrices/sources`, { components: index, order: browser.order, format: "wav" }));

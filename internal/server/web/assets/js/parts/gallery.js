@@ -6,16 +6,16 @@ import { Canvas } from "./figure.js";
 const thumbnailHeight = 74;
 
 function tile(component, context) {
-  const { index, share, suggested } = component;
+  const { index, name, share, suggested } = component;
   const { base, browser, selection, signal } = context;
   const radio = el("input.unseen", {
     type: "radio", name: "component", value: index, change: () => selection.choose(index),
-    "aria-label": `Component ${index}, ${share} of the variance${suggested ? ", suggested for removal" : ""}`,
+    "aria-label": `Component ${name ?? index}, ${share} of the variance${suggested ? ", suggested for removal" : ""}`,
   });
   const box = el("input", { type: "checkbox", tabindex: -1, "aria-label": `Remove component ${index}`, change: () => selection.toggle(index) });
   const thumbnail = new Canvas(`${base}/figures/thumbnail`, thumbnailHeight, signal).show({ component: index, order: browser.order });
   const element = el("div.tile", {},
-    el("label.choose", {}, radio, el("span.name", {}, String(index)), thumbnail.element,
+    el("label.choose", {}, radio, el("span.name", { title: name }, name ?? String(index)), thumbnail.element,
       suggested ? el("span.share.suggested", {}, "suggested") : el("span.share", {}, share)),
     browser.cleans && el("label.tick", {}, box));
   selection.watch(() => {
