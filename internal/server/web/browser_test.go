@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,8 +23,8 @@ import (
 	"github.com/icad-project/icad/internal/jobs/kind"
 )
 
-// runICA submits the dataset page's form, and returns the job's id once its components show.
-func (b *tab) runICA() string {
+// submit submits the dataset page's form, and returns the job's id once its components show.
+func (b *tab) submit() string {
 	b.t.Helper()
 	b.click("form .primary")
 	b.await(".tile svg")
@@ -41,7 +42,7 @@ func removeBlink(t *testing.T, s *icadtest.Server, b *tab) {
 	if command := b.text("form .command"); !strings.Contains(command, `"params":{"components":24}`) {
 		t.Errorf("the form's command is %s", command)
 	}
-	job := b.runICA()
+	job := b.submit()
 
 	blink, _ := closest(s.Matrix(job, "sources", ""), recording.blink)
 	tile := fmt.Sprintf(".tile:nth-child(%d)", blink+1)
@@ -110,7 +111,7 @@ func TestRemovingTheBlinkFromARealRecording(t *testing.T) {
 	b := openTab(t, s)
 	b.visit("/")
 	b.upload(files...)
-	job := b.runICA()
+	job := b.submit()
 	b.click(".gallery .quiet")
 	b.typeInto(".cleaning select", "npy")
 	_, file := b.download(".cleaning .primary")
@@ -228,7 +229,7 @@ func TestNamesStayText(t *testing.T) {
 	b.visit("/")
 	b.upload(writeFile(t, fileName, []byte(csv.String())))
 	check("the dataset's page")
-	job := b.runICA()
+	job := b.submit()
 	check("the job's page")
 	if command := b.text(".command pre"); !strings.Contains(command, `-o '<img src=x onerror=alert(1)>'\''$(id)-cleaned.csv'`) {
 		t.Errorf("the name is not quoted in %s", command)
@@ -268,4 +269,45 @@ func TestDraggingKeepsThePointUnderThePointer(t *testing.T) {
 	at := func(share float64) float64 { return edges[0] + share*(edges[1]-edges[0]) }
 	b.do(chromedp.DragAndDropXY(at(0.9), edges[2], at(0.2), edges[2]))
 	b.until(`document.querySelector(".scrub + .span").textContent === "7 to 17 s of 1 min"`)
+}
+
+func TestDeletionWaitsForAYes(t *testing.T) {
+	s := icadtest.Start(t)
+	data := s.UploadMatrix(mixture(300, 4), "")
+	job := "/v1/jobs/" + s.Run("whiten", data.ID, nil).ID
+	b := openTab(t, s)
+	b.visit("/datasets/" + data.ID)
+	for _, key := range []string{kb.Enter, kb.Escape} {
+		b.click(".heading .danger")
+		b.await("dialog")
+		b.do(chromedp.KeyEvent(key))
+		b.await(".heading .danger:not([aria-disabled])")
+		s.Get(job)
+	}
+	b.click(".heading .danger")
+	b.click("dialog .danger")
+	b.until(`document.querySelector("main").textContent.includes("No datasets yet")`)
+	if status := s.Do(http.MethodGet, job, nil).Status; status != http.StatusNotFound {
+		t.Errorf("the dataset's job answers %d", status)
+	}
+}
+
+func TestTheFormFollowsTheDefinitions(t *testing.T) {
+	s := icadtest.Start(t)
+	b := openTab(t, s)
+	b.visit("/datasets/" + s.UploadMatrix(mixture(1000, 5), "").ID)
+	b.click(`.kinds label:has([value="sweep"])`)
+	evaluate[any](b, `document.querySelectorAll("form details").forEach((section) => section.open = true) ?? true`)
+	b.typeInto(`[name="orders"]`, "2, 3")
+	b.typeInto(`[name="algorithm"]`, "fastica")
+	b.typeInto(`[name="nonlinearity"]`, "cube")
+	b.do(chromedp.Focus(chromedp.CSS(`[name="algorithm"]`)), chromedp.KeyEvent(kb.Home+kb.ArrowDown+kb.ArrowDown)) // To picard, which has no nonlinearity.
+	b.typeInto(`[name="orthogonal"]`, "false")
+	b.typeInto(`[name="exclude_channels"]`, "ch1, 4")
+	job, err := s.Client.Job(t.Context(), b.submit(), 0)
+	b.check(err)
+	got := fmt.Sprintln(job.Params["orders"], job.Params["algorithm"], job.Params["nonlinearity"], job.Params["orthogonal"], job.Params["exclude_channels"])
+	if want := "[2 3] picard <nil> false [ch1 4]\n"; got != want {
+		t.Errorf("the job has %q, want %q", got, want)
+	}
 }

@@ -35,7 +35,7 @@ export const facts = (list) =>
 export const warnings = (list) =>
   (list ?? []).map(({ message }) => el("p.notice", {}, el("strong", {}, "Warning: "), message));
 
-export const problem = (lead, message) => el("p.notice.error", { role: "alert" }, el("strong", {}, `${lead} `), message);
+export const problem = (lead, message) => el("p.notice.error", { role: "alert" }, el("strong", {}, `${lead}: `), message);
 
 /** Makes a select from values, or from [value, label] pairs. */
 export function select(attributes, options, chosen) {

@@ -25,7 +25,7 @@ async function load(path, context) {
     return await page({ id: pattern.exec(path)[1], ...context });
   } catch (error) {
     const retry = el("div.row", {}, el("button", { click: draw }, "Try again"), el("a", { href: "#/" }, "Start page"));
-    return { title: "Error", content: [problem("This page could not be shown.", error.message), retry] };
+    return { title: "Error", content: [problem("This page could not be shown", error.message), retry] };
   }
 }
 

@@ -27,7 +27,7 @@ async function askForToken(refused) {
     "This server needs a token",
     el("p.hint", {}, "Use the token that you give to curl. It is kept until this tab closes."),
     input,
-    refused !== null && problem("Not accepted.", "The server does not know that token."),
+    refused !== null && problem("Not accepted", "The server does not know that token."),
     el("button.primary", { value: "use" }, "Sign in"),
   );
   if (answer === "use") sessionStorage.setItem(key, input.value.trim());

@@ -46,7 +46,7 @@ export async function datasetPage({ id, signal }) {
     jobTable({ dataset_id: id, limit: 6 }, true, signal),
   ]);
   const errors = errorSlot();
-  const deletion = actionButton("button.danger", "Delete", errors, "The dataset was not deleted.", async () => {
+  const deletion = actionButton("button.danger", "Delete", errors, "The dataset was not deleted", async () => {
     if (!(await confirmDeletion(`Delete ${datasetName(dataset)}?`, "Every job that uses it is deleted too. This cannot be undone."))) return;
     await remove(`${base}?cascade=true`);
     location.hash = "#/datasets";

@@ -28,14 +28,14 @@ function progressCard({ base, job, signal, redraw }) {
         if (hasEnded(await get(base, signal))) return redraw();
         fill(errors.element);
       } catch (error) {
-        fill(errors.element, problem("Lost touch with the job; trying again.", error.message));
+        fill(errors.element, problem("Lost touch with the job, and trying again", error.message));
       }
       await new Promise((resolve) => setTimeout(resolve, 2000));
     }
   }
   show(job);
   follow();
-  const cancel = actionButton("button", "Cancel", errors, "The job was not cancelled.", () => post(`${base}/cancel`));
+  const cancel = actionButton("button", "Cancel", errors, "The job was not cancelled", () => post(`${base}/cancel`));
   return el("section.card", {}, el("div.row.apart", {}, el("div.row", {}, stage, percent), cancel), bar, errors.element);
 }
 
@@ -86,8 +86,8 @@ function results(page) {
 
 function heading({ base, job, dataset, view }) {
   const errors = errorSlot();
-  const report = actionButton("button", "Save report", errors, "The report was not saved.", () => save(`${base}/report`, fileStem(dataset, "report.html")));
-  const deletion = actionButton("button.danger", "Delete", errors, "The job was not deleted.", async () => {
+  const report = actionButton("button", "Save report", errors, "The report was not saved", () => save(`${base}/report`, fileStem(dataset, "report.html")));
+  const deletion = actionButton("button.danger", "Delete", errors, "The job was not deleted", async () => {
     if (!(await confirmDeletion("Delete this job?", "Its results are deleted for good. The dataset stays."))) return;
     await remove(base);
     location.hash = `#/datasets/${dataset.id}`;
@@ -115,7 +115,7 @@ export async function jobPage(context) {
   const page = { ...context, base, job, dataset, view, formats: formats.items };
   const body = view ? results(page) : [
     !hasEnded(job) && progressCard(page),
-    job.status === "failed" && problem("The job failed.", job.error.message),
+    job.status === "failed" && problem("The job failed", job.error.message),
     parametersCard(job),
   ];
   return { title: `${job.kind} of ${datasetName(dataset)}`, content: [heading(page), body] };

@@ -12,6 +12,6 @@ export function downloadControls({ dataset, formats }, names, tag, label, errors
     const extension = formats.find((candidate) => candidate.name === format.value).extensions[0];
     return { path: withQuery(path, { ...query, format: format.value }), filename: fileStem(dataset, name) + extension };
   }
-  const button = actionButton(tag, label, errors, "Nothing was downloaded.", () => save(request().path, request().filename));
+  const button = actionButton(tag, label, errors, "Nothing was downloaded", () => save(request().path, request().filename));
   return { format, button, request };
 }

@@ -56,7 +56,7 @@ export class Canvas {
       try {
         fill(this.element, parseSVG(await (await request(path, { signal: this.#signal })).text()));
       } catch (error) {
-        fill(this.element, problem("Not drawn.", error.message));
+        fill(this.element, problem("Not drawn", error.message));
       }
     }
     this.element.ariaBusy = null;

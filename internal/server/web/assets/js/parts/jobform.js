@@ -79,7 +79,7 @@ export function jobForm(dataset, kinds, datasets, jobs) {
     event.preventDefault();
     if (submit.ariaDisabled) return;
     submit.ariaDisabled = "true";
-    await errors.attempt("The job was not started.", async () => {
+    await errors.attempt("The job was not started", async () => {
       const job = await post("v1/jobs", body()).catch((error) => {
         markFault(error.field);
         throw error;

@@ -8,7 +8,7 @@ export function player(label, signal) {
   const audio = el("audio", { controls: true, hidden: true, "aria-label": label });
   const errors = errorSlot();
   let path;
-  const button = actionButton("button", `▶ ${label}`, errors, "Could not play.", async () => {
+  const button = actionButton("button", `▶ ${label}`, errors, "Could not play", async () => {
     const wanted = path;
     const address = await localCopy(wanted, signal);
     if (wanted !== path) return URL.revokeObjectURL(address);

@@ -12,7 +12,7 @@ export const hasEnded = (job) => job.status !== "queued" && job.status !== "runn
 async function listing({ path, query, paged, headings, row, empty }, signal) {
   const body = el("tbody");
   const errors = errorSlot();
-  const more = actionButton("button", "Show more", errors, "Could not load more.", load);
+  const more = actionButton("button", "Show more", errors, "Could not load more", load);
   const footer = el("div.row", {}, more);
   let cursor;
   async function load() {

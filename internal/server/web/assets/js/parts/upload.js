@@ -65,7 +65,7 @@ export function uploader(formats, signal) {
     describe();
     report(0);
     progress.hidden = false;
-    await errors.attempt(`Could not read ${names}.`, async () => {
+    await errors.attempt(`Could not read ${names}`, async () => {
       const dataset = await upload(path(), body(), report, AbortSignal.any([signal, mine.signal]));
       location.hash = `#/datasets/${dataset.id}`;
     });
