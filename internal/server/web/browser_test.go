@@ -297,7 +297,7 @@ func TestTheFormFollowsTheDefinitions(t *testing.T) {
 	b := openTab(t, s)
 	b.visit("/datasets/" + s.UploadMatrix(mixture(1000, 5), "").ID)
 	b.click(`.kinds label:has([value="sweep"])`)
-	evaluate[any](b, `document.querySelectorAll("form details").forEach((section) => section.open = true) ?? true`)
+	evaluate[any](b, `document.querySelectorAll("form details").forEach((section) => section.open = true)`)
 	b.typeInto(`[name="orders"]`, "2, 3")
 	b.typeInto(`[name="algorithm"]`, "fastica")
 	b.typeInto(`[name="nonlinearity"]`, "cube")

@@ -84,7 +84,7 @@ func TestLoadingsInSmallUnitsCanBeSeen(t *testing.T) {
 	s := icadtest.Start(t)
 	x := changed(mixture(2000, 60), func(_, j int, v float64) float64 { return []float64{1e-13, 1e-5}[j%2] * v })
 	job := s.Run("ica", s.UploadMatrix(x, "").ID, icadtest.Params{"components": 4})
-	leading := strings.Join(draw(t, s, job.ID, "leading-channels").Text, " ")
+	leading := strings.Join(draw(t, s, job.ID, "leading-mixing").Text, " ")
 	if !regexp.MustCompile(`ch\d*[02468]\b`).MatchString(leading) {
 		t.Errorf("none of the small channels leads: %s", leading)
 	}

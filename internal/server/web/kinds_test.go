@@ -76,13 +76,13 @@ func jobsToShow(t *testing.T, s *icadtest.Server) []shown {
 	tiny := one(changed(mixture(1500, 6), func(_, j int, v float64) float64 { return []float64{1e-13, 1e-5}[j%2] * v }), "")
 	counts := one(countsOfThreeKinds(), "")
 	three, four := icadtest.Params{"components": 3}, icadtest.Params{"components": 4}
-	const signal, volume = "by-channel spectrum histogram course", "map course spectrum histogram"
+	const signal, volume = "mixing spectrum histogram course", "map course spectrum histogram"
 	return []shown{
 		{"ica", "ica", plain, nil, "eigenvalues convergence " + signal, "score matching"},
 		{"one component", "ica", plain, icadtest.Params{"components": 1}, "eigenvalues " + signal, "1 independent component by"},
 		{"gaps", "ica", gaps, icadtest.Params{"missing": "skip", "algorithm": "jade"}, signal, "samples with missing values"},
 		{"tiny values", "ica", tiny, icadtest.Params{"algorithm": "sobi"}, signal, "Belouchrani"},
-		{"many channels", "ica", one(mixture(600, 250), ""), four, "leading-channels by-channel", "250 channels"},
+		{"many channels", "ica", one(mixture(600, 250), ""), four, "leading-mixing mixing", "250 channels"},
 		{"group", "ica", append(one(mixture(700, 8), "sample_rate=100"), plain...), four, signal, "2 datasets"},
 		{"spatial", "ica", scanned, four, volume, "spatially independent"},
 		{"spatial group", "ica", append([]string{s.Upload(scan(t), "").ID}, scanned...), four, volume, "Calhoun"},
@@ -91,14 +91,14 @@ func jobsToShow(t *testing.T, s *icadtest.Server) []shown {
 		{"dual regression", "apply", scanned, icadtest.Params{"model_job_id": s.Run("ica", scanned[0], four).ID}, volume, "dual regression"},
 		{"whiten", "whiten", plain, icadtest.Params{"method": "zca", "components": "rank"}, "eigenvalues variance", "Kessy"},
 		{"order", "order", plain, nil, "eigenvalues criteria variance", "recommended order was 4"},
-		{"icasso", "reliability", plain, icadtest.Params{"runs": 4}, "embedding ranking " + signal, "over 4 runs"},
+		{"reliability", "reliability", plain, icadtest.Params{"runs": 4}, "embedding ranking " + signal, "over 4 runs"},
 		{"raicar", "reliability", plain, icadtest.Params{"runs": 4, "method": "raicar"}, "embedding ranking", "RAICAR"},
 		{"split half", "reliability", plain, icadtest.Params{"runs": 4, "method": "split_half"}, "embedding ranking", "halves"},
-		{"nmf", "nmf", counts, three, "factor convergence by-channel by-sample leading-samples", "Kullback-Leibler"},
+		{"nmf", "nmf", counts, three, "factor convergence mixing sources leading-sources", "Kullback-Leibler"},
 		{"nmf in time", "nmf", one(countsOfThreeKinds(), "sample_rate=10"), three, signal, "Lee and Seung"},
 		{"nmf of a scan", "nmf", scanned, three, "map course", "squared error"},
-		{"apply nmf", "apply", counts, icadtest.Params{"model_job_id": s.Run("nmf", counts[0], three).ID}, "by-channel by-sample", "by name"},
-		{"nmf_rank", "nmf_rank", counts, icadtest.Params{"ranks": []int{1, 3, 4}, "runs": 3}, "error perplexity agreement consensus-3 by-channel", "ranks 1, 3 and 4"},
+		{"apply nmf", "apply", counts, icadtest.Params{"model_job_id": s.Run("nmf", counts[0], three).ID}, "mixing sources", "by name"},
+		{"nmf_rank", "nmf_rank", counts, icadtest.Params{"ranks": []int{1, 3, 4}, "runs": 3}, "error perplexity agreement consensus-3 mixing", "ranks 1, 3 and 4"},
 		{"sweep", "sweep", plain, icadtest.Params{"orders": []int{2, 3, 4}}, "tree " + signal, "2, 3 and 4"},
 	}
 }
@@ -115,8 +115,11 @@ func TestEveryKindIsShown(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			s := s.For(t)
-			jobs[c.name] = s.RunGroup(c.kind, c.datasets, c.params).ID
-			c.check(t, s, jobs[c.name])
+			job := s.RunGroup(c.kind, c.datasets, c.params).ID
+			c.check(t, s, job)
+			if c.name == c.kind || c.name == "spatial" {
+				jobs[c.name] = job
+			}
 		})
 	}
 	t.Run("on a phone", func(t *testing.T) {

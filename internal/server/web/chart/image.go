@@ -69,7 +69,7 @@ func (s *Scale) drawBelow(on draw.Canvas) draw.Canvas {
 	on.FillText(textStyle(Muted, text.XRight, text.YCenter), vg.Point{X: centre - half - 5, Y: y + 5}, Number(s.Min, 2))
 	on.FillText(textStyle(Muted, text.XLeft, text.YCenter), vg.Point{X: centre + half + 5, Y: y + 5}, Number(s.Max, 2))
 	on.FillText(textStyle(Muted, text.XCenter, text.YBottom), vg.Point{X: centre, Y: on.Min.Y + 2}, shorten(s.Label, on.Size().X))
-	on.Min.Y += 32
+	on.Min.Y += 36
 	return on
 }
 

@@ -98,7 +98,8 @@ func (r *ruler) Box(s string, f font.Font) (width, height, depth vg.Length) {
 		case int(c) < len(r.advances):
 			width += r.advances[c]
 		case c < 0x2e80: // Where the full-width scripts begin.
-			width += r.advances['0']
+			advance, _, _ := r.Handler.Box(string(c), sans)
+			width += advance
 		default:
 			width += fontSize
 		}

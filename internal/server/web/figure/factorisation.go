@@ -38,9 +38,10 @@ func (s *Study) plotProgress(title string, quantity chart.Axis, history []float6
 // plotShorterFactor shows all the components at once along the dataset's shorter axis, if that fits.
 func (s *Study) plotShorterFactor() {
 	const mostEntries = 600
-	matrix, noun, entries := "mixing", "channel", len(s.data.Channels)
+	rowNoun, columnNoun := s.nouns()
+	matrix, noun, entries := "mixing", columnNoun, len(s.data.Channels)
 	if s.data.Samples < entries {
-		matrix, noun, entries = "sources", "sample", s.data.Samples
+		matrix, noun, entries = "sources", rowNoun, s.data.Samples
 	}
 	if entries > mostEntries {
 		return
@@ -101,13 +102,13 @@ func describeRanks(s *Study, r rankResult) {
 				for _, rank := range r.Ranks {
 					ranks, values = append(ranks, float64(rank.Rank)), append(values, curve.value(rank))
 				}
-				c.Curve(ranks, values, chart.Style{Name: curve.name, Color: chart.Hue(i)})
+				c.Curve(ranks, values, chart.Style{Name: curve.name, Color: chart.Hue(i), Dashed: i > 0})
 			}
 			c.RuleX(float64(r.Recommended), guide("Recommended"))
 			return c
 		})
 	}
-	plot(Spec{Name: "error", Title: "Error", Caption: fmt.Sprintf("The recommendation is %d: %s.", r.Recommended, r.Reason)}, "Relative error",
+	plot(Spec{Name: "error", Title: "Error", Caption: r.Reason}, "Relative error",
 		rankCurve{"Held-out cells", func(r surveyedRank) float64 { return r.HeldOutError }},
 		rankCurve{"All cells", func(r surveyedRank) float64 { return r.RelativeError }})
 	if r.Ranks[0].Perplexity > 0 {
@@ -120,6 +121,9 @@ func describeRanks(s *Study, r rankResult) {
 	for _, rank := range r.Ranks {
 		if rank.Rank > 1 { // At rank 1 everything is together.
 			spec := Spec{Name: fmt.Sprint("consensus-", rank.Rank), Title: fmt.Sprint("Consensus at rank ", rank.Rank), Height: 380}
+			if named := 60 + 9*len(rank.LeafOrder); named <= 600 { // There is room for every name.
+				spec.Height = max(spec.Height, named)
+			}
 			s.plotStored(spec, func(ctx context.Context) (*chart.Chart, error) { return s.drawConsensus(ctx, rank) })
 		}
 	}

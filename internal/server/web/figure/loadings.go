@@ -46,14 +46,14 @@ func (m *model) listLoadings(s side) {
 		title = "Weights"
 	}
 	if s.Samples > 3*leadingCount {
-		spec := Spec{Name: "leading-" + s.noun + "s", Title: "Leading " + s.noun + "s", Height: panelHeight + 20}
+		spec := Spec{Name: "leading-" + s.matrix, Title: "Leading " + s.noun + "s", Height: panelHeight + 20}
 		m.figures = append(m.figures, m.bars(s, spec, heaviest))
 	}
 	if s.Samples <= mostBars {
-		spec := Spec{Name: "by-" + s.noun, Title: title + " by " + s.noun, Height: panelHeight, Wide: s.Samples > leadingCount}
+		spec := Spec{Name: s.matrix, Title: title + " by " + s.noun, Height: panelHeight, Wide: s.Samples > leadingCount}
 		m.figures = append(m.figures, m.bars(s, spec, func(values []float64) []int { return upTo(len(values)) }))
 	} else {
-		spec := Spec{Name: "by-" + s.noun, Title: title + " by " + s.noun, Height: 170, Wide: true}
+		spec := Spec{Name: s.matrix, Title: title + " by " + s.noun, Height: 170, Wide: true}
 		m.figures = append(m.figures, m.of(s, spec, func(values []float64, q Query) chart.Drawing {
 			c := &chart.Chart{X: chart.Axis{Label: "Position of the " + s.noun, Whole: true}, Y: chart.Axis{Label: s.quantity}}
 			addMergedBars(c, values, q.Width/2)

@@ -19,8 +19,8 @@ type model struct {
 	*Study
 	components      []kind.Component
 	sources, mixing side
-	// nonNegative is true for a factorisation, whose components are read by their heaviest entries.
-	nonNegative bool
+	// factorised is true for NMF and factor models, whose components are read by their heaviest entries.
+	factorised bool
 	// timeline and stack are nil unless the samples follow each other in time.
 	timeline *Timeline
 	stack    *Stack
@@ -56,7 +56,7 @@ const (
 )
 
 func openModel(ctx context.Context, s *Study) (*model, error) {
-	m := &model{Study: s, nonNegative: s.hasMatrix("sources") && !s.hasMatrix("mean")}
+	m := &model{Study: s, factorised: s.isFactorisation()}
 	for _, c := range s.job.Components {
 		if c.Order == s.order {
 			m.components = append(m.components, c)
@@ -73,9 +73,10 @@ func openModel(ctx context.Context, s *Study) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.sources = side{matrix: "sources", Table: sources, noun: "sample", names: sources.RowNames, quantity: "Amplitude (s.d.)"}
-	m.mixing = side{matrix: "mixing", Table: mixing, noun: "channel", names: mixing.RowNames, quantity: "Loading"}
-	if m.nonNegative {
+	rowNoun, columnNoun := s.nouns()
+	m.sources = side{matrix: "sources", Table: sources, noun: rowNoun, names: sources.RowNames, quantity: "Amplitude (s.d.)"}
+	m.mixing = side{matrix: "mixing", Table: mixing, noun: columnNoun, names: mixing.RowNames, quantity: "Loading"}
+	if m.factorised {
 		m.sources.quantity = "Weight"
 	} else if unit := commonUnit(s.data.Channels); unit != "" {
 		m.mixing.quantity += " (" + unit + ")"
@@ -88,6 +89,21 @@ func openModel(ctx context.Context, s *Study) (*model, error) {
 	m.listSampleFigures()
 	slices.SortStableFunc(m.figures, func(a, b figure) int { return rank(a.Spec) - rank(b.Spec) })
 	return m, nil
+}
+
+func (s *Study) isFactorisation() bool { return !s.hasMatrix("unmixing") }
+
+// inTime reports whether to show the samples as a signal. A factorisation's are one only if they have a rate.
+func (s *Study) inTime() bool {
+	return isSeries(&s.data.Meta) && (!s.isFactorisation() || s.data.SampleRate > 0)
+}
+
+// nouns names the dataset's axes. In a table of genes by patients, "sample" would mean the wrong one.
+func (s *Study) nouns() (row, column string) {
+	if s.inTime() {
+		return "sample", "channel"
+	}
+	return "row", "column"
 }
 
 // rank puts the small panels side by side and the wide ones below them, but a brain first.
@@ -207,7 +223,7 @@ func (m *model) listChannelFigures(ctx context.Context) error {
 }
 
 func (m *model) listSampleFigures() {
-	inTime := isSeries(&m.data.Meta) && (!m.nonNegative || m.data.SampleRate > 0)
+	inTime := m.inTime()
 	if !inTime && m.data.Volume == nil {
 		m.listLoadings(m.sources)
 	}
@@ -220,7 +236,7 @@ func (m *model) listSampleFigures() {
 			figure{Spec{Name: "course", Title: "Time course", Height: 170, Wide: true, Timed: true}, takesComponent | takesWindow, m.drawCourse},
 			figure{spectrumSpec, takesComponent, m.drawSpectrum})
 	}
-	if inTime || !m.nonNegative {
+	if inTime || !m.factorised {
 		m.figures = append(m.figures, figure{Spec{Name: "histogram", Title: "Histogram", Height: panelHeight}, takesComponent, m.drawHistogram})
 	}
 	if inTime && m.data.Volume == nil && m.hasMatrix("cleaned") {

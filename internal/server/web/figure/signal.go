@@ -59,7 +59,7 @@ func (m *model) drawCourse(ctx context.Context, q Query) (chart.Drawing, error) 
 	c := m.timeline.chart(w, m.sources.Segments)
 	c.Y.Label = m.sources.quantity
 	times, values := m.timeline.trace(envelope, q.Component)
-	if low, high := series.Range(values); !m.nonNegative && low <= high {
+	if low, high := series.Range(values); !m.factorised && low <= high {
 		// Sources have unit variance. A range in whole steps of that holds still while the window moves.
 		step := max(2, chart.RoundUp(max(1, (high-low)/8)))
 		c.Y.Min, c.Y.Max = step*math.Floor(low/step-1e-9), step*math.Ceil(high/step+1e-9)

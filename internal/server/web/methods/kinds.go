@@ -128,7 +128,7 @@ func (w *writer) factorisation() string {
 	}
 	switch cmp.Or(w.Solver, w.choice("solver")) {
 	case "hals":
-		text += " by hierarchical alternating least squares " + w.cite(cichocki2009)
+		text += " by coordinate descent in the manner of hierarchical alternating least squares " + w.cite(cichocki2009)
 	case "multiplicative":
 		text += " by multiplicative updates"
 	case "online":

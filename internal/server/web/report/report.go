@@ -48,7 +48,7 @@ func Policy() string {
 
 // The widths at which figures are drawn, and the number of components that get any.
 const (
-	wideWidth, halfWidth, panelWidth = 950, 459, 303
+	wideWidth, halfWidth, thirdWidth = 950, 459, 303
 	mostDrawn                        = 64
 )
 
@@ -115,6 +115,10 @@ func (p *page) plan(spec figure.Spec, query figure.Query, landmark int) *drawing
 }
 
 func (p *page) planComponents(browser *figure.Browser) {
+	panelWidth := thirdWidth
+	if narrow := slices.DeleteFunc(slices.Clone(browser.Figures), func(spec figure.Spec) bool { return spec.Wide }); len(narrow) < 3 {
+		panelWidth = halfWidth
+	}
 	var suggested []int
 	for _, card := range browser.Components {
 		c := component{ComponentCard: card}

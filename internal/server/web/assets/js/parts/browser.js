@@ -99,8 +99,7 @@ function cleaning(context) {
     stack?.update();
     describe();
   });
-  stack?.element.append(curl.element);
-  return [stack?.element ?? el("section.card", {}, curl.element), el("section.card.cleaning", {}, errors.element, el("div.row", {}, state, format, button))];
+  return [stack?.element, el("section.card.cleaning", {}, errors.element, el("div.row", {}, state, format, button)), curl.element];
 }
 
 /** `page` holds the job page's {id, base, view, dataset, formats, query, signal}. */
