@@ -186,13 +186,24 @@ func (w *writer) encodeRecord(dst []byte, record int, values []float64) {
 	}
 	for j, s := range w.signals[:cols] {
 		for i := 0; i < s.samples && s.samples < rows; i++ {
-			row := parallel.Pieces(i*rows, s.samples) // The first at which the reader held sample i.
-			w.quantizers[j].encode(dst[s.at+int64(i*w.width):], w.width, values[row*cols+j:][:1], 1)
+			from, to := parallel.Pieces(i*rows, s.samples), parallel.Pieces((i+1)*rows, s.samples)
+			held := [1]float64{meanOf(values[from*cols+j:to*cols], cols)}
+			w.quantizers[j].encode(dst[s.at+int64(i*w.width):], w.width, held[:], 1)
 		}
 	}
 	notes := dst[w.signals[cols].at:]
 	clear(notes)
 	copy(notes[copy(notes, w.timeStamp(record)):], w.lists[record])
+}
+
+// meanOf averages every stride-th value. Over the rows for which the reader held a slow
+// signal's sample, that is the sample exactly, and what cleaning added there does not alias.
+func meanOf(values []float64, stride int) float64 {
+	sum, n := 0.0, 0.0
+	for i := 0; i < len(values); i += stride {
+		sum, n = sum+(values[i]-values[0]), n+1
+	}
+	return values[0] + sum/n
 }
 
 // encode stores the code of every stride-th value.

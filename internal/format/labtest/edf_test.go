@@ -71,6 +71,14 @@ func TestEDFScalesHoldsAndNames(t *testing.T) {
 	equal(t, "warnings", []bool{warns(got, "mixed_rates"), warns(got, "no_calibration")}, []bool{true, true})
 }
 
+func TestASlowChannelIsAveragedBackToItsRate(t *testing.T) {
+	table, x := noise(4, 4, "fast", "slow")
+	table.Channels[1].Rate = 2
+	x.SetCol(1, []float64{1, 3, 10, 20})
+	got := read(t, write(t, "edf", table)...)
+	equal(t, "slow channel", []any{got.Channels[1].Rate, column(t, got, 1)}, []any{2.0, []float64{2, 2, 15, 15}})
+}
+
 func TestEDFRecordCount(t *testing.T) {
 	for _, c := range []struct {
 		stated  int

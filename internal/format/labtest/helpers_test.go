@@ -89,11 +89,16 @@ func tryWrite(t testing.TB, name string, table *dataset.Table) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// write returns the files of a download, unpacked.
-func write(t testing.TB, name string, table *dataset.Table) (files []format.File) {
+func write(t testing.TB, name string, table *dataset.Table) []format.File {
 	t.Helper()
 	out, err := tryWrite(t, name, table)
 	check(t, err)
+	return unpack(t, name, out)
+}
+
+// unpack returns the files of a download.
+func unpack(t testing.TB, name string, out []byte) (files []format.File) {
+	t.Helper()
 	if name != "vhdr" {
 		return []format.File{file("cleaned."+name, out)}
 	}
