@@ -13,6 +13,19 @@ import (
 // of the data's size as float32 for each edge of the band.
 const stretchRows = 256
 
+// stretchRowsFor shortens the stretches of very wide data, where one would outweigh the states.
+func stretchRowsFor(cols int) int {
+	if cols > 1<<13 {
+		return stretchRows / 8
+	}
+	return stretchRows
+}
+
+// StateBytes bounds the memory that Filter takes for each edge of its band.
+func StateBytes(rows, cols int) int64 {
+	return 8 * 2 * stateRows * int64(cols) * int64(rows/stretchRowsFor(cols)+1)
+}
+
 // filtered is a recording after a forward and a backward filter. It keeps no
 // samples, only the states with which each direction enters each stretch, and from
 // those any rows can be computed again exactly.
@@ -31,18 +44,19 @@ func Filter(ctx context.Context, x engine.Matrix, runs view.Spans, band Band) (e
 	if band == (Band{}) {
 		return x, nil
 	}
-	f := &filtered{Matrix: x, cascade: butterworth(band), stretches: runs.Cut(stretchRows)}
+	_, cols := x.Dims()
+	size := stretchRowsFor(cols)
+	f := &filtered{Matrix: x, cascade: butterworth(band), stretches: runs.Cut(size)}
 	saved := 0
 	for _, run := range runs {
-		for range parallel.Pieces(run.Len(), stretchRows) {
-			if run.Len() <= stretchRows {
+		for range parallel.Pieces(run.Len(), size) {
+			if run.Len() <= size {
 				f.saved = append(f.saved, -1)
 			} else {
 				f.saved, saved = append(f.saved, saved), saved+2*f.cascade.stateRows()
 			}
 		}
 	}
-	_, cols := x.Dims()
 	f.states = kernel.New[float64](saved, cols)
 	return f, parallel.For(ctx, len(runs), func(i int) error { return f.saveStates(ctx, runs[i]) })
 }
@@ -74,7 +88,7 @@ func (f *filtered) load(first, end int, backward bool, visit func(stretch int, r
 }
 
 // batch is the number of stretches to read at a time.
-func (f *filtered) batch() int { return max(1, view.BlockRows(f.states.Cols)/stretchRows) }
+func (f *filtered) batch() int { return max(1, view.BlockRows(f.states.Cols)/stretchRowsFor(f.states.Cols)) }
 
 func (f *filtered) saveStates(ctx context.Context, run view.Span) error {
 	first, last := f.stretches.Search(run.Start), f.stretches.Search(run.End-1)

@@ -70,6 +70,14 @@ func TestAnyRowsComeOutAsIfEachRunWereFilteredWhole(t *testing.T) {
 	}
 }
 
+func TestVeryWideDataAreFilteredAlike(t *testing.T) {
+	x, band := simulate.Noise(simulate.Rand(6), 100, 9000), Band{Highpass: 0.05}
+	_, got := prepared(t, x, Recipe{Band: band})
+	if butterworth(band).bothWays(kernel.FromDense(x)); !mat.Equal(got, x) {
+		t.Error("short stretches differ from the whole run")
+	}
+}
+
 func TestNothingReachesAcrossABreakOrAGap(t *testing.T) {
 	x := simulate.Noise(simulate.Rand(2), 3000, 3)
 	recipe := Recipe{Breaks: []int{1000}, Excluded: []view.Span{{Start: 2000, End: 2100}}, Band: Band{Highpass: 0.01}, Decimate: 2}

@@ -3,6 +3,7 @@
 package view
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -15,15 +16,23 @@ type Block = kernel.Mat[float64]
 
 // BlockRows returns how many rows to handle at a time: few enough to stay in a
 // core's cache, but enough for a product to run at full speed.
-func BlockRows(cols int) int { return max(16, min(256, (1<<20)/cols), (1<<14)/cols) &^ 15 }
+func BlockRows(cols int) int {
+	if cols > 1<<14 { // No product runs down the rows of data this wide.
+		return max(1, (1<<18)/cols)
+	}
+	return max(min(256, (1<<20)/cols), (1<<14)/cols) &^ 15
+}
 
-var pool sync.Pool
+// pools has one pool for each order of size, so that no small request holds a large buffer.
+var pools [65]sync.Pool
 
 // Borrow returns a block with undefined cells and no gap between rows, and the function that gives it back.
 func Borrow(rows, cols int) (block Block, release func()) {
+	size := max(rows*cols, 1<<15)
+	pool := &pools[bits.Len(uint(size))]
 	buffer, _ := pool.Get().(*Block)
-	if buffer == nil || len(buffer.Data) < rows*cols {
-		buffer = new(kernel.New[float64](1, max(rows*cols, 1<<15)))
+	if buffer == nil || len(buffer.Data) < size {
+		buffer = new(kernel.New[float64](1, size))
 	}
 	return kernel.Wrap(buffer.Data, rows, cols), func() { pool.Put(buffer) }
 }

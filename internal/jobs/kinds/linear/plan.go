@@ -8,6 +8,7 @@ import (
 
 	"github.com/icad-project/icad/internal/engine/ica"
 	"github.com/icad-project/icad/internal/engine/jointdiag"
+	"github.com/icad-project/icad/internal/engine/prepare"
 	"github.com/icad-project/icad/internal/engine/whiten"
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/jobs/kind"
@@ -219,7 +220,7 @@ func (in *Input) footprint(limits kind.Limits) footprint {
 	const blocks, squares, models = 8 << 20, 10, 8 // Buffers, m×m matrices and k×m matrices.
 	f.spectrum = blocks + 8*squares*min(m, t)*min(m, t) + 8*models*k*int64(len(in.Table.Channels))
 	if m >= t {
-		f.spectrum += max(4*m*t, min(8*m*t, whiten.WideDoubleBytes))
+		f.spectrum += max(4*m*t, min(8*m*t, whiten.WideDoubleBytes)) + 1024*m // The data, and long rows in buffers.
 	}
 	if in.Table.Volume != nil {
 		f.spectrum += in.volumeOrderBytes()
@@ -230,8 +231,10 @@ func (in *Input) footprint(limits kind.Limits) footprint {
 	}
 	references, _ := in.references()
 	filters := p.Has("highpass_hz") || p.Has("lowpass_hz")
-	if filters || len(references) > 0 {
-		f.spectrum += int64(in.Table.Samples) * m * 3 / 4 // The filters' saved states.
+	for _, hasEdge := range []bool{p.Has("highpass_hz"), p.Has("lowpass_hz"), len(references) > 0, len(references) > 0} {
+		if hasEdge && !in.Spatial() { // The band for eyes has two edges.
+			f.spectrum += prepare.StateBytes(in.Table.Samples, cols)
+		}
 	}
 	f.solver = 8 * 64 * k * k
 	if algorithmIs(p, "jade") {
