@@ -31,11 +31,20 @@ func tuneRuntime(workers int) {
 // sets itself to run again after the next collection. Go's default would let a job take
 // twice its memory, and would collect a small heap many times in one small job.
 func paceCollector() {
-	const headroom = 32 << 20
+	const headroom = 24 << 20
+	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+	// SetGCPercent waits out a collection that is under way, which may find a far larger heap.
+	for paced := uint64(0); paced != liveHeap(); {
+		paced = liveHeap()
+		debug.SetGCPercent(int(max(10, 100*headroom/paced)))
+	}
+}
+
+// liveHeap is what the last collection kept, or the least heap that Go paces by.
+func liveHeap() uint64 {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(max(10, 100*headroom/max(live[0].Value.Uint64(), 4<<20))))
-	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+	return max(live[0].Value.Uint64(), 4<<20)
 }
 
 // machineMemory returns the bytes of memory in the machine, or in the container if that has fewer.

@@ -3,7 +3,9 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
@@ -23,7 +25,8 @@ type pool struct {
 	stopAdmitting, stopWorking context.CancelFunc
 	stopDeliveries             func() error
 
-	runs sync.Map // Of *run, by store.Lease.
+	runs    sync.Map // Of *run, by store.Lease.
+	garbage garbage
 }
 
 func newPool(s *Service) *pool {
@@ -103,4 +106,21 @@ func (p *pool) admit(ctx context.Context, memory int64) (release func(), err err
 		p.memory.Release(memory)
 		p.slots.Release(1)
 	}, nil
+}
+
+// garbage lets a large job reuse the last one's pages. Left to itself, the collector
+// would start only once both were in memory.
+type garbage struct {
+	collecting sync.Mutex
+	left       atomic.Bool
+}
+
+// collect returns once what earlier jobs left is free.
+func (g *garbage) collect() {
+	g.collecting.Lock()
+	defer g.collecting.Unlock()
+	if g.left.Swap(false) {
+		runtime.GC()
+		runtime.GC() // What a sync.Pool refers to outlives one collection.
+	}
 }

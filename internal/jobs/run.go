@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -25,8 +24,8 @@ const (
 	suspectAfter = 2
 	// patienceInLeases is how long a job waits out an outage before it fails: ten minutes by default.
 	patienceInLeases = 30
-	// collectAfter is the size of job whose memory is collected before the next may start.
-	collectAfter = 32 << 20
+	// largeJob is the size from which a job's memory is collected before the next such job starts.
+	largeJob = 32 << 20
 )
 
 // TimedOut is the code of a job that passed its timeout_seconds.
@@ -111,6 +110,10 @@ func (r *run) admitAndExecute(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	if r.job.Memory >= largeJob {
+		r.pool.garbage.collect()
+		defer r.pool.garbage.collect()
+	}
 	if err := r.persist(ctx, func() error { return r.store.Claim(ctx, r.lease, r.config.LeaseTTL) }); err != nil {
 		return err
 	}
@@ -122,9 +125,6 @@ func (r *run) admitAndExecute(ctx context.Context) error {
 	r.metrics.duration.WithLabelValues(r.job.Kind).Observe(time.Since(started).Seconds())
 	if err == nil {
 		r.log.Info("job succeeded", "kind", r.job.Kind, "owner", r.job.Owner, "duration", time.Since(started))
-	}
-	if r.job.Memory >= collectAfter {
-		runtime.GC()
 	}
 	return err
 }
@@ -171,6 +171,9 @@ func (r *run) attempt(ctx context.Context) (err error) {
 		scratch.remove()
 	}()
 	output, err := r.compute(ctx, library, scratch)
+	if r.job.Memory >= largeJob {
+		r.pool.garbage.left.Store(true)
+	}
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ const (
 // PostgreSQL may share the directory too, so each has a scratch folder of its own.
 type dataDir struct {
 	scratch string
+	// reserve is the path of the file that keepReserve makes, or empty where none is needed.
+	reserve string
 	// exclusive guards an SQLite database, and alive marks scratch as in use.
 	exclusive, alive *flock.Flock
 }
@@ -38,6 +40,9 @@ func openDataDir(opts Options) (*dataDir, error) {
 			return nil, fmt.Errorf("locking the data directory: %w", err)
 		} else if !locked {
 			return nil, fmt.Errorf("the data directory %s is in use by another icad; stop that one, or choose another directory", opts.DataDir)
+		}
+		if !opts.Temporary {
+			d.reserve = filepath.Join(opts.DataDir, "reserve")
 		}
 	}
 	if err := d.claimScratch(parent); err != nil {

@@ -62,7 +62,7 @@ func (s *Store) Datasets(ctx context.Context, actor Actor, page Page) ([]*Datase
 // DeleteDataset deletes a dataset. With cascade it deletes the jobs that use it, and
 // without it refuses if there are any.
 func (s *Store) DeleteDataset(ctx context.Context, actor Actor, id string, cascade bool) error {
-	return s.write(ctx, func(ctx context.Context, t *tx) error {
+	return s.erase(ctx, func(ctx context.Context, t *tx) error {
 		if err := t.serialize(ctx, queueLock); err != nil {
 			return err
 		}

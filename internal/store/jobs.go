@@ -194,7 +194,7 @@ func (s *Store) CancelJob(ctx context.Context, actor Actor, id string) (cancelle
 
 // DeleteJob deletes a job and its results. A worker that is running it stops.
 func (s *Store) DeleteJob(ctx context.Context, actor Actor, id string) error {
-	return s.write(ctx, func(ctx context.Context, t *tx) error {
+	return s.erase(ctx, func(ctx context.Context, t *tx) error {
 		if err := t.mustSee(ctx, actor, "job", id); err != nil {
 			return err
 		}

@@ -81,6 +81,7 @@ func openAt(ctx context.Context, opts Options, schema int64) (_ *Store, err erro
 	if s.blobs, err = openBlobs(ctx, opts, id, s.dir); err != nil {
 		return nil, err
 	}
+	s.dir.keepReserve()
 	if s.Shared() {
 		s.watchers.relayFrom(s.db.listeners, s.log)
 	}

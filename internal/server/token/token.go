@@ -28,15 +28,15 @@ type entry struct {
 }
 
 var (
-	ownerForm = regexp.MustCompile(`^[\pL\pN][\pL\pN._@ -]{0,99}$`)
-	hashForm  = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	ownerForm = regexp.MustCompile(`^[\pL\pN][\pL\pN._@ -]*$`)
+	hashForm  = regexp.MustCompile(`^[0-9a-f]*$`)
 )
 
 func (e entry) check() error {
 	switch {
-	case !hashForm.MatchString(e.SHA256):
+	case len(e.SHA256) != 2*sha256.Size || !hashForm.MatchString(e.SHA256):
 		return errors.New("sha256 must be 64 lower-case hexadecimal digits")
-	case !ownerForm.MatchString(e.Owner):
+	case len(e.Owner) > 100 || !ownerForm.MatchString(e.Owner):
 		return errors.New("an owner's name is 1 to 100 letters, digits, spaces or . _ @ -, and begins with a letter or a digit")
 	case e.Quota < 0:
 		return errors.New("a quota cannot be negative")

@@ -46,6 +46,7 @@ CREATE TABLE job (
     manifest        TEXT
 );
 CREATE INDEX job_by_owner ON job (owner, id);
+CREATE INDEX job_by_status ON job (owner, status, id);
 CREATE INDEX job_by_delivery ON job (delivery) WHERE delivery IS NOT NULL;
 CREATE INDEX job_queue ON job (turn) WHERE status = 'queued';
 CREATE INDEX job_queue_by_owner ON job (owner, turn) WHERE status = 'queued';
