@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -21,35 +22,44 @@ const (
 	// witnesses is the number of minor components that are measured, out of candidates.
 	witnesses, candidates = 12, 16
 	// A series is first measured on shortStretch samples, and on more if that leaves under enoughSteps of its step.
-	shortStretch, longStretch, enoughSteps = 1 << 13, 1 << 19, 200
+	shortStretch, longStretch, enoughSteps = 1 << 12, 1 << 19, 200
 	// spareSamples is how many times more samples than directions a subsample must keep.
 	spareSamples = 1.5
 )
 
-// depth returns the least step at which most minor components, those after the given order, are as good
-// as independent. If no step that leaves enough samples gets there, it returns the widest, and false.
-func (e *estimation) depth(ctx context.Context, order int) (step int, independent bool, err error) {
-	roomFor := func(step int) bool {
-		return float64(e.layout.samples) > spareSamples*float64(len(e.full.Mean)*e.layout.phases(step))
-	}
+// depth returns the least step, from the given one up, at which most minor components (those after the given order)
+// are as good as independent. If no step that leaves enough samples gets there, it returns the widest, and false.
+func (e *estimation) depth(ctx context.Context, order, from int) (step int, independent bool, err error) {
+	widest := max(1, sort.Search(e.layout.samples, func(i int) bool {
+		return float64(e.layout.samples) <= spareSamples*float64(len(e.full.Mean))*float64(e.layout.phases(i+1))
+	}))
 	var f *field
-	for step = 1; ; {
-		if stretch := e.stretch(step); f == nil || stretch > f.samples {
-			if f, err = e.minorComponents(ctx, order, stretch); err != nil {
-				return 0, false, err
-			}
+	passes := func(step int) bool {
+		if stretch := e.stretch(step); err == nil && (f == nil || stretch > f.samples) {
+			f, err = e.minorComponents(ctx, order, stretch)
 		}
-		rates, err := f.entropyRates(ctx, step, e.layout.phases(step))
-		if err != nil {
-			return 0, false, err
+		var rates []float64
+		if err == nil {
+			rates, err = f.entropyRates(ctx, step, e.layout.phases(step))
 		}
 		slices.Sort(rates)
-		next := step + 1 + step/10
-		if independent = rates[len(rates)/2] > enoughEntropy; independent || !roomFor(next) {
-			return step, independent, nil
-		}
-		step = next
+		return err != nil || rates[len(rates)/2] > enoughEntropy
 	}
+	// The step grows by half until it passes, and the gap to the last that failed is then halved.
+	failed := from - 1
+	for step = from; !passes(step); failed, step = step, min(widest, step+1+step/2) {
+		if step >= widest {
+			return step, false, nil
+		}
+	}
+	for step-failed > 1+step/16 {
+		if middle := (failed + step) / 2; passes(middle) {
+			step = middle
+		} else {
+			failed = middle
+		}
+	}
+	return step, true, err
 }
 
 // stretch returns how many samples to measure a step on.
@@ -98,9 +108,9 @@ func (e *estimation) minorComponents(ctx context.Context, order, samples int) (*
 	}
 	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(kurtosis[a], kurtosis[b]) })
 	f := e.layout.newField(samples)
-	f.present = f.spread(e.layout, slices.Repeat([]float64{1}, samples))
+	f.present = f.spread(&e.layout, slices.Repeat([]float64{1}, samples))
 	for _, row := range rows[:min(witnesses, len(rows))] {
-		f.signals = append(f.signals, f.spread(e.layout, signals.Row(row)))
+		f.signals = append(f.signals, f.spread(&e.layout, signals.Row(row)))
 	}
 	return f, nil
 }
@@ -108,7 +118,7 @@ func (e *estimation) minorComponents(ctx context.Context, order, samples int) (*
 // farthestVoxel is the longest lag that is measured in a volume.
 const farthestVoxel = 24
 
-func (l Layout) newField(samples int) *field {
+func (l *Layout) newField(samples int) *field {
 	if l.Voxels == nil {
 		return &field{reach: [3]int{samples / 2}, strides: [3]int{1}, samples: samples, size: samples}
 	}
@@ -121,8 +131,12 @@ func (l Layout) newField(samples int) *field {
 	return f
 }
 
-func (f *field) spread(l Layout, values []float64) []float32 {
+func (f *field) spread(l *Layout, values []float64) []float32 {
 	grid := make([]float32, f.size)
+	if l.Voxels == nil {
+		kernel.Convert(grid, values)
+		return grid
+	}
 	for sample, v := range values {
 		p := l.place(sample)
 		grid[p[0]+f.strides[1]*p[1]+f.strides[2]*p[2]] = float32(v)

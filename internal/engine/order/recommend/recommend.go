@@ -126,23 +126,17 @@ func (e *estimation) judge(s order.Spectrum, best func(order.Curve) int) {
 
 // automatic measures the dependence in components that are surely noise: at first those below plain
 // MDL's order, which is too high if anything. The very smallest are the whitest by selection, so once
-// a lower order has been found the measure is taken again, from the middle of the longer floor.
-func (e *estimation) automatic(ctx context.Context) error {
-	e.Estimates.MDL = e.sample.MDL().Minimum()
+// a lower order is in sight the measure is taken again, from the middle of the longer floor.
+func (e *estimation) automatic(ctx context.Context) (err error) {
 	e.independent = true
-	for round := 0; round < 3 && e.full.Samples > len(e.full.Mean); round++ {
-		step, independent, err := e.depth(ctx, e.Estimates.MDL)
-		if err != nil {
+	for round := 0; round < 2 && e.full.Samples > len(e.full.Mean) && e.independent && (round == 0 || e.Subsample > 1); round++ {
+		rough := order.Spectrum{Values: e.full.Values, Samples: e.sample.Samples / float64(e.layout.phases(e.Subsample))}
+		if e.Subsample, e.independent, err = e.depth(ctx, rough.MDL().Minimum(), e.Subsample); err != nil {
 			return err
 		}
-		if e.independent = independent; step == e.Subsample {
-			break
-		}
-		if e.sample, err = e.subsampled(ctx, step, mostPhases); err != nil {
-			return err
-		}
-		e.Subsample = step
-		e.judgeCorrected()
+	}
+	if e.sample, err = e.subsampled(ctx, e.Subsample, mostPhases); err != nil {
+		return err
 	}
 	e.judgeCorrected()
 	e.Reason = "the first minimum of MDL, on all the samples, since they are as good as independent"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
@@ -22,16 +23,13 @@ type Layout struct {
 	samples int
 }
 
-func (l Layout) place(sample int) [3]int {
-	if l.Voxels == nil {
-		return [3]int{sample}
-	}
+func (l *Layout) place(sample int) [3]int {
 	v := l.Voxels[sample]
 	return [3]int{v % l.Shape[0], v / l.Shape[0] % l.Shape[1], v / l.Shape[0] / l.Shape[1]}
 }
 
 // steps returns the step along each axis, which cannot pass its length.
-func (l Layout) steps(step int) [3]int {
+func (l *Layout) steps(step int) [3]int {
 	if l.Voxels == nil {
 		return [3]int{min(step, l.samples), 1, 1}
 	}
@@ -39,19 +37,22 @@ func (l Layout) steps(step int) [3]int {
 }
 
 // phases returns the number of subsamples into which a step divides the samples.
-func (l Layout) phases(step int) int {
+func (l *Layout) phases(step int) int {
 	s := l.steps(step)
 	return s[0] * s[1] * s[2]
 }
 
 // phase returns the subsample that a sample belongs to.
-func (l Layout) phase(step, sample int) int {
+func (l *Layout) phase(step, sample int) int {
+	if l.Voxels == nil {
+		return sample % step
+	}
 	p, s := l.place(sample), l.steps(step)
 	return p[0]%s[0] + s[0]*(p[1]%s[1]+s[1]*(p[2]%s[2]))
 }
 
 // counts returns the size of each subsample.
-func (l Layout) counts(step int) []int {
+func (l *Layout) counts(step int) []int {
 	counts := make([]int, l.phases(step))
 	for sample := range l.samples {
 		counts[l.phase(step, sample)]++
@@ -59,8 +60,8 @@ func (l Layout) counts(step int) []int {
 	return counts
 }
 
-// mostPhases subsamples, each with another offset, have their spectra averaged. One alone would
-// leave the answer to chance, and could miss a source that covers few samples.
+// mostPhases subsamples, each with another offset, have their spectra averaged. One alone, if
+// small, would leave the answer to chance, and could miss a source that covers few samples.
 const mostPhases = 8
 
 // subsampled returns the mean spectrum of up to the given number of subsamples.
@@ -69,7 +70,9 @@ func (e *estimation) subsampled(ctx context.Context, step, wanted int) (order.Sp
 		return e.full.Criteria(), nil
 	}
 	m := len(e.full.Mean)
-	phases := e.fullestPhases(step, max(1, min(wanted, (1<<20)/(m*m))))
+	const plenty, mostCells = 32, 1 << 20 // Samples for each channel, and cells in all the covariances.
+	wanted = min(wanted, parallel.Pieces(plenty*m*e.layout.phases(step), e.layout.samples), mostCells/(m*m))
+	phases := e.fullestPhases(step, max(1, wanted))
 	sums, err := e.phaseSums(ctx, step, phases)
 	if err != nil {
 		return order.Spectrum{}, err
@@ -151,9 +154,12 @@ func (e *estimation) spectrumOf(ctx context.Context, sums view.Block) (order.Spe
 	kernel.Mirror(sums)
 	m, divisors := len(e.full.Mean), e.full.Divisors
 	totals, covariance := sums.Row(m), mat.NewDense(m, m, nil)
-	covariance.Apply(func(i, j int, _ float64) float64 {
-		return (sums.Row(i)[j] - totals[i]*totals[j]/totals[m]) / totals[m] / divisors[i] / divisors[j]
-	}, covariance)
+	for i := range m {
+		row := covariance.RawRowView(i)
+		kernel.Axpy(sums.Row(i), -totals[i]/totals[m], totals)
+		kernel.Scale(row, 1/totals[m]/divisors[i], sums.Row(i)[:m])
+		floats.Div(row, divisors)
+	}
 	eigen, err := linalg.EigenSym(ctx, covariance)
 	if err != nil {
 		return order.Spectrum{}, err
