@@ -127,11 +127,18 @@ func modeEM(ctx context.Context, m *noisyModel, _ Data, opts Options, res *Resul
 	k := m.z.Rows
 	finder, offsets := newModeFinder(m.noise(), m.sources), kernel.NewPadded[float32](k, m.z.Cols)
 	velocity, run, share := mat.NewDense(k, k, nil), 0.0, 1.0
+	best, least := *m, math.Inf(1)
 	// The modes move little from one iteration to the next, so only the first search is long.
 	for steps := modeSteps / 2; !res.Converged && res.Iterations < opts.MaxIterations; steps = 8 {
 		step, err := m.modeStep(ctx, finder, offsets, steps)
 		if err != nil {
 			return err
+		}
+		if size := largestCell(step); size < least {
+			best, least = *m, size
+		} else if !(size < max(0.5, 10*least)) { // It is running away, so the fit ends, unconverged, where it was best.
+			*m, res.Residual = best, least
+			return nil
 		}
 		// EM creeps where noise is low, so it gathers speed for as long as its steps agree (Nesterov 1983).
 		if run++; kernel.Dot(linalg.Cells(step), linalg.Cells(velocity)) < 0 {
@@ -152,13 +159,13 @@ func modeEM(ctx context.Context, m *noisyModel, _ Data, opts Options, res *Resul
 	return nil
 }
 
-// modeStep brings the modes up to date, and returns (E[eyᵀ] − N)(I + N)⁻¹.
+// modeStep brings the modes up to date, and returns the step that they ask for.
 func (m *noisyModel) modeStep(ctx context.Context, finder *modeFinder, offsets kernel.Mat[float32], steps int) (*mat.Dense, error) {
 	noise, w := m.noise(), toSingle(m.unmixing)
 	if err := finder.setNoise(ctx, noise); err != nil {
 		return nil, err
 	}
-	excess, err := m.average(ctx, 2, m.z.Rows, func(p emPart, start, end int) {
+	noiseTimesY, err := m.average(ctx, 2, m.z.Rows, func(p emPart, start, end int) {
 		y, e := p.block(0, end-start), p.block(1, end-start)
 		kernel.Mul(y, w, m.z.ColRange(start, end))
 		finder.improve(e, y, offsets.ColRange(start, end), steps)
@@ -167,10 +174,24 @@ func (m *noisyModel) modeStep(ctx context.Context, finder *modeFinder, offsets k
 	if err != nil {
 		return nil, err
 	}
-	excess.Sub(excess, noise)
-	gain, err := shiftedPower(ctx, noise, -1)
-	if err != nil {
-		return nil, err
+	return m.mixingStep(noiseTimesY)
+}
+
+// mixingStep returns (E[eyᵀ] − N)·E[yyᵀ]⁻¹. It does not take a source's variance further than fourfold from its
+// prior's: one that the prior cannot describe, such as a lone spike on a silent channel, would grow without end.
+func (m *noisyModel) mixingStep(noiseTimesY *mat.Dense) (*mat.Dense, error) {
+	total, noise := m.inSources(m.covariance), m.noise()
+	var excess, transposed mat.Dense
+	excess.Sub(noiseTimesY, noise)
+	if err := transposed.Solve(total, excess.T()); err != nil {
+		return nil, fmt.Errorf("probabilistic ICA's sources: %w", err)
 	}
-	return linalg.Product(excess, gain), nil
+	step := mat.DenseCopyOf(transposed.T())
+	for i := range m.sources {
+		// A positive step lengthens the mixing column, and so shrinks the source.
+		if signal, growth := total.At(i, i)-noise.At(i, i), -step.At(i, i); (signal > 4 && growth > 0) || (signal < 0.25 && growth < 0) {
+			step.Set(i, i, 0)
+		}
+	}
+	return step, nil
 }

@@ -126,10 +126,10 @@ func (c *posteriorChain) step(ctx context.Context, m *noisyModel) (emStep, error
 		return kernel.Dot(linalg.Cells(linalg.Product(a, b)), linalg.Cells(c))
 	}
 	power := trace(f, covariance, f) - 2*trace(h, cross, f) + trace(h, sums.Slice(k, 2*k, 0, k), h)
-	excess := linalg.Product(linalg.Product(spread, spread), covariance)
-	excess.Sub(excess, linalg.Product(spread, cross))
-	excess.Sub(excess, m.noise())
-	return emStep{mixing: linalg.Product(excess, gain), noise: power / float64(k)}, nil
+	noiseTimesY := linalg.Product(linalg.Product(spread, spread), covariance)
+	noiseTimesY.Sub(noiseTimesY, linalg.Product(spread, cross))
+	mixing, err := m.mixingStep(noiseTimesY)
+	return emStep{mixing: mixing, noise: power / float64(k)}, err
 }
 
 // move makes one Metropolis-Hastings step for each column of xi, and returns how many it accepted.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/icad-project/icad/internal/engine/ica"
@@ -38,6 +39,23 @@ func TestSAEMCorrectsAWrongEstimateOfTheNoiseButNotAGivenOne(t *testing.T) {
 	s.NoiseDimensions = 1
 	if scale := s.fit(t, opts).NoiseScale; scale <= 1 {
 		t.Errorf("too low an estimate was scaled by %g", scale)
+	}
+}
+
+// No noise model fits such data, so the fit need not converge, but it must not lose the other sources.
+func TestProbabilisticSurvivesASpikeOnASilentChannel(t *testing.T) {
+	for seed, inference := range []string{"mode", "saem", "mode", "mode"} {
+		m := simulate.NewMixture(simulate.Rand(uint64(seed)), 2000, 7, simulate.Repeat(simulate.Laplace, 6)...)
+		m.X.SetCol(6, make([]float64, 2000))
+		m.X.Set(7, 6, 1)
+		s := sphere(t, m.X, 0)
+		res, err := ica.Fit(t.Context(), s.Data, ica.Options{Algorithm: "probabilistic", Inference: inference, MaxIterations: 800})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := score.Recovery(simulate.Mix(m.X, linalg.Product(res.Unmixing, s.whitening)), m.Sources); !(floats.Min(got) > 0.98) {
+			t.Errorf("seed %d, %s: correlations %.3f", seed, inference, got)
+		}
 	}
 }
 

@@ -52,15 +52,16 @@ func planReliability(ctx context.Context, req *kind.Request) (int64, error) {
 	case resample == reliability.Init && req.Params["algorithm"] == "amuse":
 		return 0, fault.Invalidf("resample", "amuse has no starting point, so every run would be the same; use bootstrap")
 	}
-	k, estimates := int64(fit.Components), int64(runs*fit.Components)
-	width := k + int64(reserveFor(fit.Components))
-	// The similarities, the estimates, and the solver again for each core.
-	memory := fit.Memory + 4*estimates*estimates + 32*estimates*width
-	sample, atOnce := fit.Signals*width/k, int64(min(runs, parallel.Cores()))
+	estimates, width := int64(runs*fit.Components), int64(fit.Components+reserveFor(fit.Components))
+	samples, atOnce := int64(fit.Samples), int64(min(runs, parallel.Cores()))
+	// The similarities, the estimates, and a solver for each core.
+	memory := fit.Memory + 4*estimates*estimates + 32*estimates*width + (atOnce-1)*fit.Solver
 	if resample != reliability.Init {
-		memory += sample - fit.Signals + max(sample, atOnce*min(2*sample, reliability.ParallelRunBytes)) + 4*fit.Signals/k*atOnce
+		// The reserve, and each resample with the list of its spans.
+		reserve, sample := 4*samples*int64(reserveFor(fit.Components)), 4*samples*width
+		memory += reserve + max(sample, atOnce*min(sample, reliability.ParallelRunBytes)) + 16*samples*atOnce
 	}
-	return memory + (atOnce-1)*fit.Solver, nil
+	return memory, nil
 }
 
 func runReliability(ctx context.Context, req *kind.Request) (*kind.Output, error) {

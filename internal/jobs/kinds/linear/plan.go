@@ -60,8 +60,8 @@ func PlanSpectrum(ctx context.Context, req *kind.Request) (memory int64, err err
 type Estimate struct {
 	// Memory is the peak of one fit, in bytes. Signals and Solver are the parts of it that the whitened signals and the solver take.
 	Memory, Signals, Solver int64
-	// Components is the most that the fit can have.
-	Components int
+	// Components and Samples are the most that the fit can have.
+	Components, Samples int
 }
 
 // PlanICA checks ICAParams against the datasets, and fills in the defaults that depend on others.
@@ -83,7 +83,7 @@ func PlanICA(ctx context.Context, req *kind.Request) (Estimate, error) {
 		return Estimate{}, err
 	}
 	f := in.footprint(req.Limits)
-	return Estimate{Memory: f.spectrum + f.signals + f.solver, Signals: f.signals, Solver: f.solver, Components: f.components}, nil
+	return Estimate{Memory: f.spectrum + f.signals + f.solver, Signals: f.signals, Solver: f.solver, Components: f.components, Samples: in.Table.Samples}, nil
 }
 
 // plan refuses what it can of the parameters that lead to a spectrum and a number of components.
