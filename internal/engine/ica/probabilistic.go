@@ -21,6 +21,8 @@ type noisyModel struct {
 	covariance, shape, unmixing *mat.Dense
 	scale                       float64
 	sources                     []prior.Shape
+	// spikes lists the sources that are mostly a few huge values.
+	spikes []int
 }
 
 // inSources returns W·a·Wᵀ: a covariance of z as it appears in the linear estimates y = W·z.
@@ -177,21 +179,19 @@ func (m *noisyModel) modeStep(ctx context.Context, finder *modeFinder, offsets k
 	return m.mixingStep(noiseTimesY)
 }
 
-// mixingStep returns (E[eyᵀ] − N)·E[yyᵀ]⁻¹. It does not take a source's variance further than fourfold from its
-// prior's: one that the prior cannot describe, such as a lone spike on a silent channel, would grow without end.
+// mixingStep returns (E[eyᵀ] − N)·E[yyᵀ]⁻¹. It leaves spikes as they started: a handful
+// of samples cannot balance that equation, and the model would drift without end.
 func (m *noisyModel) mixingStep(noiseTimesY *mat.Dense) (*mat.Dense, error) {
-	total, noise := m.inSources(m.covariance), m.noise()
 	var excess, transposed mat.Dense
-	excess.Sub(noiseTimesY, noise)
-	if err := transposed.Solve(total, excess.T()); err != nil {
+	excess.Sub(noiseTimesY, m.noise())
+	if err := transposed.Solve(m.inSources(m.covariance), excess.T()); err != nil {
 		return nil, fmt.Errorf("probabilistic ICA's sources: %w", err)
 	}
 	step := mat.DenseCopyOf(transposed.T())
-	for i := range m.sources {
-		// A positive step lengthens the mixing column, and so shrinks the source.
-		if signal, growth := total.At(i, i)-noise.At(i, i), -step.At(i, i); (signal > 4 && growth > 0) || (signal < 0.25 && growth < 0) {
-			step.Set(i, i, 0)
-		}
+	none := make([]float64, len(m.sources))
+	for _, i := range m.spikes {
+		step.SetRow(i, none)
+		step.SetCol(i, none)
 	}
 	return step, nil
 }

@@ -32,6 +32,11 @@ func startNoisyModel(ctx context.Context, data Data, opts Options) (*noisyModel,
 	}
 	noise := m.noise()
 	m.sources = make([]prior.Shape, len(marginals))
+	for i, marginal := range marginals {
+		if marginal.IsSpike() {
+			m.spikes = append(m.spikes, i)
+		}
+	}
 	return m, parallel.For(ctx, len(marginals), func(i int) error {
 		m.sources[i], _ = marginals[i].Fit(noise.At(i, i))
 		return nil

@@ -42,19 +42,19 @@ func TestSAEMCorrectsAWrongEstimateOfTheNoiseButNotAGivenOne(t *testing.T) {
 	}
 }
 
-// No noise model fits such data, so the fit need not converge, but it must not lose the other sources.
-func TestProbabilisticSurvivesASpikeOnASilentChannel(t *testing.T) {
-	for seed, inference := range []string{"mode", "saem", "mode", "mode"} {
-		m := simulate.NewMixture(simulate.Rand(uint64(seed)), 2000, 7, simulate.Repeat(simulate.Laplace, 6)...)
-		m.X.SetCol(6, make([]float64, 2000))
-		m.X.Set(7, 6, 1)
-		s := sphere(t, m.X, 0)
-		res, err := ica.Fit(t.Context(), s.Data, ica.Options{Algorithm: "probabilistic", Inference: inference, MaxIterations: 800})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := score.Recovery(simulate.Mix(m.X, linalg.Product(res.Unmixing, s.whitening)), m.Sources); !(floats.Min(got) > 0.98) {
-			t.Errorf("seed %d, %s: correlations %.3f", seed, inference, got)
+func TestProbabilisticSurvivesSpikesAndVerySparseSources(t *testing.T) {
+	for seed := range uint64(12) {
+		r := simulate.Rand(seed)
+		spiked, sparse := simulate.NewMixture(r, 2000, 7, simulate.Repeat(simulate.Laplace, 6)...), simulate.Sources(r, 4000, simulate.Sparse(0.01), simulate.Sparse(0.03), simulate.Uniform, simulate.StudentT(3))
+		spiked.X.SetCol(6, make([]float64, 2000))
+		spiked.X.Set(7, 6, 1)
+		for _, m := range []simulate.Mixture{spiked, {X: simulate.AddNoise(r, simulate.Mix(sparse, simulate.Conditioned(r, 4, 3, 2, 1.5, 1)), 0.1), Sources: sparse}} {
+			for _, inference := range []string{"mode", "saem"} {
+				res := sphere(t, m.X, 0).fit(t, ica.Options{Algorithm: "probabilistic", Inference: inference})
+				if got := score.Recovery(simulate.Mix(m.X, res.Unmixing), m.Sources); !(floats.Min(got) > 0.98) {
+					t.Errorf("seed %d, %s: correlations %.3f", seed, inference, got)
+				}
+			}
 		}
 	}
 }

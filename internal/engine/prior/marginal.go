@@ -37,6 +37,15 @@ func (m *Marginal) Add(y []float32) {
 	}
 }
 
+// IsSpike reports whether most of the signal's variance lies beyond the histogram, over 12 deviations out.
+func (m *Marginal) IsSpike() bool {
+	within := 0.0
+	for cell, count := range m.counts[:reach] {
+		within += count * float64(cell*cell) * cellWidth * cellWidth
+	}
+	return within < floats.Sum(m.counts[:])/2
+}
+
 // Fit takes the signal for a source plus Gaussian noise of the given variance, which is less
 // than the signal's. It returns the most likely shape of the source, and its penalised log-likelihood.
 func (m *Marginal) Fit(noiseVariance float64) (Shape, float64) {
