@@ -95,7 +95,7 @@ func (h *mtxHeader) setSizes(sizes []string) error {
 type mtxPart struct {
 	cells    []cell
 	ends     []int32
-	rounding decimal.Rounding
+	rounding [1]decimal.Rounding
 	lines    int
 	problem  string
 }
@@ -126,12 +126,11 @@ func (h *mtxHeader) parsePlain(p *mtxPart, text []byte, start int, ends [3]int32
 		return false
 	}
 	row, col := decimal.ParseIndex(text, start, int(ends[0])), decimal.ParseIndex(text, int(ends[0])+1, int(ends[1]))
-	n, ok := decimal.ParseCell(text, int(ends[1])+1, int(ends[2]), '.')
-	if !ok || row < 1 || row > h.rows || col < 1 || col > h.cols {
+	var value [1]float64
+	if row < 1 || row > h.rows || col < 1 || col > h.cols || decimal.ParseCells(value[:], p.rounding[:], text, int(ends[1])+1, ends[2:], ' ', '.') == 0 {
 		return false
 	}
-	p.rounding.Add(n)
-	p.cells = append(p.cells, cell{int32(row - 1), int32(col - 1), n.Value})
+	p.cells = append(p.cells, cell{int32(row - 1), int32(col - 1), value[0]})
 	return true
 }
 
@@ -154,8 +153,8 @@ func (h *mtxHeader) parseEntry(p *mtxPart, line []byte) (problem string) {
 	case h.pattern && i == len(line):
 		n.Value = 1
 	case !h.pattern && end > i && end == len(line):
-		if p.rounding.Add(n); len(p.cells) < decimal.Probes {
-			p.rounding.Probe(n)
+		if p.rounding[0].Add(n); len(p.cells) < decimal.Probes {
+			p.rounding[0].Probe(n)
 		}
 	case bytes.EqualFold(line[i:], []byte("nan")) || string(line[i:]) == "NA":
 		n.Value = math.NaN()
@@ -196,7 +195,7 @@ func (h *mtxHeader) readEntries(ctx context.Context, r io.Reader, opts Options) 
 			return fault.Invalidf("", "line %d: %s", line, p.problem)
 		}
 		found += len(p.cells)
-		rounding.Merge(p.rounding)
+		rounding.Merge(p.rounding[0])
 		if !isDense {
 			batches = append(batches, p.cells)
 			return nil

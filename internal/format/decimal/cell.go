@@ -72,24 +72,73 @@ func ParseIndex(b []byte, start, end int) int {
 	return -1
 }
 
-// ParseCell is Parse for a number that must fill b[start:end], and that b goes on after.
-func ParseCell(b []byte, start, end int, mark byte) (n Number, ok bool) {
-	negative := is(b[start] == '-')
-	if length := end - start - negative; uint(length-1) < 8 && end >= 8 {
-		word := lastBytes(b, end, length)
-		point := notDigits(word) >> 7
-		if point&(point-1) == 0 && word&(0xff*point) == uint64(mark^'0')*point && length > is(point != 0) {
-			// Move the digits before the mark up over it.
-			before := point - uint64(is(point != 0))
-			word = word&before<<8 | word&^(before|0xff*point)
-			decimals := bits.LeadingZeros64(point) >> 3 & 7
-			value := float64(int64(joinDigits(word))) / exactPowers[decimals]
-			return Number{
-				Value:  math.Float64frombits(math.Float64bits(value) | uint64(negative)<<63),
-				Digits: int32(8 - bits.TrailingZeros64(word)>>3), Place: int32(-decimals),
-			}, true
+// ParseCells reads numbers into dst, and adds each to the same place of rounding. The first
+// starts at b[start], and each of the others after the separator that ends the one before.
+// It stops before a cell that is not one plain, finite number, and after one that ends with
+// anything but the separator. It returns how many it read.
+func ParseCells(dst []float64, rounding []Rounding, b []byte, start int, ends []int32, separator, mark byte) int {
+	dst = dst[:min(len(dst), len(ends))]
+	for k := 0; ; k++ {
+		if k += parseShort(dst[k:], rounding[k:], b, start, ends[k:], separator, mark); k > 0 {
+			if start = int(ends[k-1]) + 1; k == len(dst) || b[start-1] != separator {
+				return k
+			}
+		}
+		// Long numbers come in runs too.
+		for ; ; k++ {
+			end := int(ends[k])
+			for start < end && b[start] == ' ' {
+				start++
+			}
+			n, stop := Parse(b, start, mark)
+			if stop != end || stop == start || math.IsInf(n.Value, 0) {
+				return k
+			}
+			dst[k] = n.Value
+			rounding[k].Add(n)
+			if k+1 == len(dst) || b[end] != separator {
+				return k + 1
+			}
+			if start = end + 1; int(ends[k+1])-start <= 8 {
+				break
+			}
 		}
 	}
-	n, stop := Parse(b, start, mark)
-	return n, stop == end && end > start
 }
+
+// parseShort is ParseCells for numbers of up to eight characters after the sign, and
+// no exponent. It makes no calls, so that its variables stay in registers.
+func parseShort(dst []float64, rounding []Rounding, b []byte, start int, ends []int32, separator, mark byte) int {
+	ends, rounding = ends[:len(dst)], rounding[:len(dst)]
+	for k := range dst {
+		end := int(ends[k])
+		if b[start] == ' ' {
+			start++
+		}
+		negative := is(b[start] == '-')
+		length := end - start - negative
+		if uint(length-1) >= 8 || end < 8 {
+			return k
+		}
+		word := lastBytes(b, end, length)
+		point := notDigits(word) >> 7
+		points := is(point != 0)
+		if point&(point-1) != 0 || word&(0xff*point) != uint64(mark^'0')*point || length == points {
+			return k
+		}
+		// Move the digits before the mark up over it.
+		before := point - uint64(points)
+		word = word&before<<8 | word&^(before|0xff*point)
+		place, digits := -int32(bits.LeadingZeros64(point)>>3&7), int32(8-bits.TrailingZeros64(word)>>3)
+		if rounding[k].widenedBy(digits, place) && digits > 0 {
+			return k // This is rare, and left to the caller.
+		}
+		dst[k] = float64(int64(joinDigits(word))) / signedPowers[(8*negative-int(place))&15]
+		if start = end + 1; b[end] != separator {
+			return k + 1
+		}
+	}
+	return len(dst)
+}
+
+var signedPowers = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, -1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7}

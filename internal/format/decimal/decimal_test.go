@@ -15,12 +15,17 @@ import (
 func agrees(t *testing.T, text string) (end int) {
 	t.Helper()
 	n, end := Parse([]byte(text), 0, '.')
-	padded := []byte("-1.5,1234567890," + text[:end] + ",")
-	if cell, ok := ParseCell(padded, 16, 16+end, '.'); cell != n || ok != (end > 0) || math.Signbit(cell.Value) != math.Signbit(n.Value) {
-		t.Fatalf("%q: ParseCell gave %+v, and Parse %+v", text, cell, n)
-	}
-	if _, ok := ParseCell([]byte("-1.5,1234567890,"+text+","), 16, 16+len(text), '.'); ok && end < len(text) {
-		t.Fatalf("%q: ParseCell took it for one number", text)
+	// The second reading finds the rounding already known, and so takes the short way if it can.
+	row, values, rounding := []byte("-1.5,1234567890,"+text+",\n"), make([]float64, 3), make([]Rounding, 3)
+	var wantRounding Rounding
+	wantRounding.Add(n)
+	for range 2 {
+		count := ParseCells(values, rounding, row, 0, CellEnds(nil, row, ','), ',', '.')
+		whole := end > 0 && row[16+end] == ',' && !math.IsInf(n.Value, 0)
+		if whole && (count != 3 || math.Float64bits(values[2]) != math.Float64bits(n.Value) || rounding[2] != wantRounding) ||
+			!whole && count == 3 && row[16] != ' ' && row[16+end] > ' ' {
+			t.Fatalf("%q: ParseCells read %v with %+v, and Parse %+v", text, values[:count], rounding[2], n)
+		}
 	}
 	want, _ := strconv.ParseFloat(text[:end], 64)
 	if math.Float64bits(n.Value) != math.Float64bits(want) {

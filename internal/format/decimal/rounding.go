@@ -21,9 +21,13 @@ const Probes = 64
 
 // Add takes in one number.
 func (r *Rounding) Add(n Number) {
-	if n.Digits > r.digits || n.Place < r.finest || n.Place+n.Digits > r.top {
+	if r.widenedBy(n.Digits, n.Place) {
 		r.add(n)
 	}
+}
+
+func (r *Rounding) widenedBy(digits, place int32) bool {
+	return (r.digits-digits)|(place-r.finest)|(r.top-place-digits) < 0
 }
 
 func (r *Rounding) add(n Number) {
@@ -41,9 +45,11 @@ func (r *Rounding) Probe(n Number) {
 // Merge takes in the numbers that another has seen.
 func (r *Rounding) Merge(o Rounding) {
 	r.probed, r.double = r.probed || o.probed, r.double || o.double
-	if r.digits == 0 {
+	switch {
+	case o.digits == 0:
+	case r.digits == 0:
 		r.digits, r.finest, r.top = o.digits, o.finest, o.top
-	} else if o.digits > 0 {
+	default:
 		r.digits, r.finest, r.top = max(r.digits, o.digits), min(r.finest, o.finest), max(r.top, o.top)
 	}
 }

@@ -42,7 +42,7 @@ type layout struct {
 	// offset and line locate the first row.
 	offset, line int
 	columns      []column
-	plain        []plainUse
+	runs         []run
 	// probed holds what the sample says of each column's rounding.
 	probed []decimal.Rounding
 	// nameColumn and time are positions in columns, or -1.
@@ -119,7 +119,7 @@ func newLayout(t *top, opts *Options, lessons *lessons) (*layout, error) {
 		return nil, err
 	}
 	l.findLabels(t)
-	l.plain, l.probed = l.plainUses(), t.probe()
+	l.runs, l.probed = l.findRuns(), t.probe()
 	if !slices.ContainsFunc(l.columns, func(c column) bool { return c.role == channelRole }) {
 		return nil, fault.Invalidf("", "every column is text, a time or an index, so there are no channels; index_column=none keeps every numeric column")
 	}

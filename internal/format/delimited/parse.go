@@ -24,7 +24,8 @@ type part struct {
 	aside    []byte
 	rowNames []string
 	times    []float64
-	// rounding, numbers and words have an entry for each column of the file.
+	// rounding, numbers and words have an entry for each column of the file. Rounding
+	// covers every chunk that the part has held, so that it seldom has to change.
 	rounding       []decimal.Rounding
 	numbers, words []int
 	notes          []note
@@ -61,8 +62,7 @@ func (p *part) parse() {
 		p.rounding, p.numbers, p.words = make([]decimal.Rounding, len(p.columns)), make([]int, len(p.columns)), make([]int, len(p.columns))
 	}
 	p.ends, p.nextEnd = decimal.CellEnds(p.ends, p.text, p.separator), 0
-	p.values = slices.Grow(p.values, len(p.ends))
-	clear(p.rounding)
+	p.values = slices.Grow(p.values, len(p.ends)+1)
 	clear(p.numbers)
 	clear(p.words)
 	p.lines = 0
@@ -110,7 +110,7 @@ func (p *part) parseRow(i int) int {
 	b, last := p.text, false
 	before := struct{ values, aside int }{len(p.values), len(p.aside)}
 	for j := 0; j < len(p.columns); j++ {
-		if !last && p.plain[j] != notPlain {
+		if !last && p.runs[j].length > 0 {
 			if j, i, last = p.parseNumbers(j, i); j == len(p.columns) {
 				break
 			}
@@ -148,72 +148,69 @@ func (p *part) parseRow(i int) int {
 	return i
 }
 
-// plainUse is what parseNumbers does with a column's numbers.
-type plainUse uint8
-
-const (
-	notPlain plainUse = iota
-	plainValue
-	plainCopy
-	plainTime
-)
-
-// plainUses lists the columns that parseNumbers can read.
-func (l *layout) plainUses() []plainUse {
-	uses := make([]plainUse, len(l.columns))
-	for j, c := range l.columns {
-		switch {
-		case c.role == channelRole:
-			uses[j] = plainValue
-		case c.role != asideRole || l.mark != '.' || j == l.nameColumn || c.events || j == l.time && l.clock:
-		case j == l.time:
-			uses[j] = plainTime
-		default:
-			uses[j] = plainCopy
-		}
-	}
-	return uses
+// run is a stretch of columns whose plain numbers can be read in one go.
+type run struct {
+	// length counts the columns from this one to the end of the stretch. It is 0 for text.
+	length int
+	aside  bool
 }
 
-// parseNumbers is the hot loop. It reads plain numbers from column j on, which
-// starts at i, and stops at the end of the row or before a cell of any other kind.
-func (p *part) parseNumbers(j, i int) (nextColumn, next int, last bool) {
-	b, ends, k, plain := p.text, p.ends, p.nextEnd, p.plain
-	for j < len(plain) {
-		for int(ends[k]) < i {
-			k++
-		}
-		start, end := i, int(ends[k])
-		if b[start] == ' ' {
-			for start++; b[start] == ' '; start++ {
+func (l *layout) findRuns() []run {
+	runs := make([]run, len(l.columns)+1)
+	for j, c := range slices.Backward(l.columns) {
+		aside := c.role == asideRole && l.mark == '.' && j != l.nameColumn && !c.events && (j != l.time || !l.clock)
+		if aside || c.role == channelRole {
+			if runs[j] = (run{1, aside}); runs[j+1].aside == aside {
+				runs[j].length += runs[j+1].length
 			}
-			for ; end < start; end = int(ends[k]) { // Spaces are separators too.
-				k++
-			}
-		}
-		n, ok := decimal.ParseCell(b, start, end, p.mark)
-		if !ok || plain[j] == notPlain || math.Abs(n.Value) > math.MaxFloat64 {
-			break
-		}
-		if b[end] == p.separator && (p.separator != ' ' || b[end+1] > ' ') {
-			i = end + 1
-		} else if after, isLast, ok := p.afterCell(b, end); ok {
-			i, last = after, isLast
-		} else {
-			break
-		}
-		if plain[j] == plainValue {
-			p.values = append(p.values, n.Value)
-		} else if p.aside = append(append(p.aside, b[start:end]...), ','); plain[j] == plainTime {
-			p.times = append(p.times, n.Value)
-		}
-		p.rounding[j].Add(n)
-		if j, k = j+1, k+1; last {
-			break
 		}
 	}
-	p.nextEnd = k
+	return runs
+}
+
+// parseNumbers reads plain numbers from column j on, which starts at i. It stops
+// at the end of the row, or before a cell of any other kind.
+func (p *part) parseNumbers(j, i int) (nextColumn, next int, last bool) {
+	b := p.text
+	for !last && p.runs[j].length > 0 {
+		if p.separator == ' ' {
+			i = p.skipPadding(b, i)
+		}
+		k := p.nextEnd
+		for int(p.ends[k]) < i {
+			k++
+		}
+		p.values = slices.Grow(p.values, p.runs[j].length)
+		ends, values := p.ends[k:], p.values[len(p.values):][:p.runs[j].length]
+		n := decimal.ParseCells(values, p.rounding[j:], b, i, ends, p.separator, p.mark)
+		if p.nextEnd = k + n; n == 0 {
+			break
+		}
+		after, isLast, ok := p.afterCell(b, int(ends[n-1]))
+		if !ok { // The last cell goes on, past a control character.
+			if n, p.nextEnd = n-1, k; n == 0 {
+				break
+			}
+			after = int(ends[n-1]) + 1
+		}
+		if p.runs[j].aside {
+			p.copyAside(j, i, ends[:n], values)
+		} else {
+			p.values = p.values[:len(p.values)+n]
+		}
+		j, i, last = j+n, after, isLast
+	}
 	return j, i, last
+}
+
+// copyAside sets aside numbers as they were written.
+func (p *part) copyAside(j, start int, ends []int32, values []float64) {
+	for k, end := range ends {
+		p.aside = append(append(p.aside, p.text[p.skipPadding(p.text, start):end]...), ',')
+		if start = int(end) + 1; j+k == p.time {
+			p.times = append(p.times, values[k])
+		}
+	}
 }
 
 // takeCell deals with any cell that parseNumbers does not.
