@@ -131,6 +131,8 @@ func (w *writer) factorisation() string {
 		text += " by coordinate descent in the manner of hierarchical alternating least squares " + w.cite(cichocki2009)
 	case "multiplicative":
 		text += " by multiplicative updates"
+	case "extrapolated":
+		text += " by multiplicative updates with extrapolation"
 	case "online":
 		text += " by online updates " + w.cite(mairal2010)
 	}
