@@ -11,12 +11,13 @@ import (
 // the start would stick at the first corner. A smaller knee never raises the loss.
 type kneeSchedule struct{ first, last float64 }
 
-// kneeShare is the last knee as a share of the first, which is the median value.
-const kneeShare = 1e-3
+// The first and the last knee, as shares of the median value. Within a larger first one, ordinary
+// residuals would pull so much less than outliers that the outliers would take components.
+const firstKnee, kneeShare = 0.03, 1e-3
 
 func (d *Data) kneeSchedule(ctx context.Context) (kneeSchedule, error) {
 	median, err := d.quantile(ctx, 0.5)
-	return kneeSchedule{float64(median), kneeShare * float64(median)}, err
+	return kneeSchedule{firstKnee * float64(median), kneeShare * float64(median)}, err
 }
 
 func (k kneeSchedule) at(iteration int) float32 {

@@ -218,6 +218,11 @@ func (w *worker) solveDivergence(ctx context.Context, o *objective, q quadratic,
 			return err
 		}
 	}
+	for i := 0; i < len(w.a.Data) && steps > 0; i++ {
+		if totals[i%lanes] == 0 { // The rule has lifted the zeros of an empty row.
+			w.a.Data[i] = 0
+		}
+	}
 	return w.solveNewton(ctx, o, q)
 }
 
