@@ -3,19 +3,15 @@
 package test
 
 import (
-	"context"
-	"crypto/rand"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/icad-project/icad/internal/client"
 	"github.com/icad-project/icad/internal/icadtest"
+	"github.com/icad-project/icad/internal/store/storetest"
 )
 
 // node is one icad process, which can be killed and started again.
@@ -52,10 +48,7 @@ type site struct {
 // onBothBackEnds runs a test on a site of each sort, whose processes all get the flags.
 func onBothBackEnds(t *testing.T, test func(*testing.T, *site), flags ...string) {
 	t.Run("sqlite", func(t *testing.T) { test(t, localSite(t, t.TempDir(), flags...)) })
-	t.Run("postgres", func(t *testing.T) {
-		database, blobs := sharedStore(t)
-		test(t, sharedSite(t, database, blobs, flags...))
-	})
+	t.Run("postgres", func(t *testing.T) { test(t, sharedSite(t, storetest.Shared(t), flags...)) })
 }
 
 func localSite(t *testing.T, dir string, flags ...string) *site {
@@ -65,8 +58,8 @@ func localSite(t *testing.T, dir string, flags ...string) *site {
 	return s.connect()
 }
 
-func sharedSite(t *testing.T, database, blobs *url.URL, flags ...string) *site {
-	store := []string{"--data-dir", t.TempDir(), "--database-url", database.String(), "--blob-url", blobs.String()}
+func sharedSite(t *testing.T, place storetest.Place, flags ...string) *site {
+	store := []string{"--data-dir", place.DataDir, "--database-url", place.DatabaseURL, "--blob-url", place.BlobURL}
 	s := &site{t: t, log: logFile(t), store: append(store, flags...)}
 	s.api = s.add("serve", "--workers=0")
 	s.worker = s.add("worker")
@@ -84,30 +77,6 @@ func (s *site) connect() *site {
 	s.Server = icadtest.Connect(s.t, "http://"+s.api.address, "")
 	s.Client.HTTP = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	return s
-}
-
-// sharedStore makes an empty database for the test. A store keeps its blobs apart from any other's.
-func sharedStore(t *testing.T) (database, blobs *url.URL) {
-	server, bucket := os.Getenv("ICAD_TEST_DATABASE_URL"), os.Getenv("ICAD_TEST_BLOB_URL")
-	if server == "" || bucket == "" {
-		t.Skip("needs PostgreSQL and S3 in ICAD_TEST_DATABASE_URL and ICAD_TEST_BLOB_URL; .ci/with-services provides them")
-	}
-	execute := func(statement string) {
-		conn, err := pgx.Connect(context.Background(), server)
-		must(t, err)
-		defer conn.Close(context.Background())
-		_, err = conn.Exec(context.Background(), statement)
-		must(t, err)
-	}
-	name := "test_" + strings.ToLower(rand.Text())
-	execute("CREATE DATABASE " + name)
-	t.Cleanup(func() { execute("DROP DATABASE " + name + " WITH (FORCE)") })
-	database, err := url.Parse(server)
-	must(t, err)
-	database.Path = "/" + name
-	blobs, err = url.Parse(bucket)
-	must(t, err)
-	return database, blobs
 }
 
 // list returns every page of a collection.

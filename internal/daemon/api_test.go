@@ -87,7 +87,8 @@ func TestPagingAndFilters(t *testing.T) {
 
 func TestDeleting(t *testing.T) {
 	onBoth(t, func(t *testing.T, place storetest.Place) {
-		n := start(t, place, nil)
+		g := newGate()
+		n := start(t, place, g.script)
 		data, mask := n.UploadMatrix(noise(large), "").ID, n.UploadMatrix(noise(small), "").ID
 		first, masked := n.Run(probe, data, nil), n.Run(probe, data, icadtest.Params{"mask_dataset_id": mask})
 		mustRefuse(t, n.Do(del, "/v1/datasets/"+data, nil), http.StatusConflict, "2 jobs")
@@ -95,7 +96,10 @@ func TestDeleting(t *testing.T) {
 		mustAnswer(t, n.Do(del, "/v1/jobs/"+masked.ID, nil), http.StatusNoContent)
 		mustAnswer(t, n.Do(del, "/v1/datasets/"+mask, nil), http.StatusNoContent)
 		n.mustHold(first.ID, noise(large))
+		n.Submit(probe, data, labelled("hold"))
+		receive(t, g.entered, "a job to start")
 		mustAnswer(t, n.Do(del, "/v1/datasets/"+data+"?cascade=true", nil), http.StatusNoContent)
+		receive(t, g.stopped, "the running job to stop")
 		mustRefuse(t, n.Do(get, "/v1/jobs/"+first.ID, nil), http.StatusNotFound, first.ID)
 		mustRefuse(t, n.Do(del, "/v1/datasets/"+data, nil), http.StatusNotFound, data)
 		if left := blobFiles(t, place); len(left) > 0 {

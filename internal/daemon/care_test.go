@@ -92,6 +92,21 @@ func TestANewerStoreIsRefused(t *testing.T) {
 	})
 }
 
+func TestAProcessThatLooksElsewhereForTheBlobsIsRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, place storetest.Place) {
+		start(t, place, nil).stop()
+		elsewhere := []string{"file://" + t.TempDir()}
+		if place.BlobURL != "" {
+			elsewhere = append(elsewhere, "", strings.Replace(place.BlobURL, "?", "/other?", 1), strings.Replace(place.BlobURL, "?", "-mistyped?", 1))
+		}
+		for _, url := range elsewhere {
+			_, err := daemon.Start(t.Context(), configAt(place, nil, func(c *daemon.Config) { c.BlobURL = url }))
+			mustFail(t, err, "the same --blob-url")
+		}
+		start(t, place, nil)
+	})
+}
+
 func TestWhatACrashLeavesIsSwept(t *testing.T) {
 	t.Parallel()
 	place := storetest.Local(t)

@@ -21,6 +21,13 @@ func blobFiles(t *testing.T, place storetest.Place) []string {
 	return files
 }
 
+// chunkFiles lists the cached pieces of blobs in S3.
+func chunkFiles(t *testing.T, place storetest.Place) []string {
+	files, err := filepath.Glob(filepath.Join(place.DataDir, "scratch", "*", "chunk*"))
+	must(t, err)
+	return files
+}
+
 func (n *node) awaitReady() {
 	eventually(n.t, "the daemon to be ready", func() bool { return n.Do(get, "/readyz", nil).Status == http.StatusOK })
 }
@@ -44,20 +51,48 @@ func survivesOutage(t *testing.T, n *node, g *gate, fail, mend func(), words str
 	}
 }
 
+// breakable returns the place with storage that can be cut off: a link to S3, or a folder that goes as a volume would.
+func breakable(t *testing.T, place storetest.Place) (_ storetest.Place, cut, mend func()) {
+	if place.BlobURL != "" {
+		link := storetest.NewLink(t, place.BlobURL)
+		place.BlobURL = link.URL
+		return place, link.Cut, link.Mend
+	}
+	folder := filepath.Join(place.DataDir, "blobs")
+	return place, func() { must(t, os.Rename(folder, folder+".away")) }, func() { must(t, os.Rename(folder+".away", folder)) }
+}
+
 func TestStorageOutage(t *testing.T) {
 	onBoth(t, func(t *testing.T, place storetest.Place) {
-		folder := filepath.Join(place.DataDir, "blobs")
-		cut, mend := func() { must(t, os.Rename(folder, folder+".away")) }, func() { must(t, os.Rename(folder+".away", folder)) }
-		if place.BlobURL != "" {
-			link := storetest.NewLink(t, place.BlobURL)
-			place.BlobURL, cut, mend = link.URL, link.Cut, link.Mend
-		}
+		place, cut, mend := breakable(t, place)
 		g := newGate()
 		n := start(t, place, g.script)
 		survivesOutage(t, n, g, func() {
 			cut()
 			mustRefuse(t, n.Do(get, "/readyz", nil), http.StatusServiceUnavailable, "file storage")
 		}, mend, "file storage")
+	})
+}
+
+func TestFilesOutOfReachAreNotTakenForCorrupt(t *testing.T) {
+	onBoth(t, func(t *testing.T, place storetest.Place) {
+		place, cut, mend := breakable(t, place)
+		// The first job holds the worker, so the second first reads its dataset in the outage.
+		g := newGate()
+		n := start(t, place, g.script, oneWorker)
+		first := n.Submit(probe, n.UploadMatrix(noise(small), "").ID, labelled("hold")).ID
+		receive(t, g.entered, "the first job")
+		unread := n.UploadMatrix(noise(small), "").ID
+		job := n.Submit(probe, unread, nil).ID
+		for _, chunk := range chunkFiles(t, place) {
+			must(t, os.Remove(chunk))
+		}
+		cut()
+		mustRefuse(t, n.Do(get, "/v1/datasets/"+unread+"/data", nil), http.StatusServiceUnavailable, "file storage")
+		must(t, n.Client.Cancel(t.Context(), first))
+		eventually(t, "the job to wait", func() bool { return n.job(job).Progress.Stage == "waiting for storage" })
+		mend()
+		n.mustEndAs(job, client.Succeeded)
 	})
 }
 
@@ -139,14 +174,9 @@ func TestTheCacheIsBoundedAndHealsItself(t *testing.T) {
 	const bound = 9 << 20
 	place, x := storetest.Shared(t), noise(10*large)
 	n := start(t, place, nil, func(c *daemon.Config) { c.CacheSize = bound })
-	chunks := func() []string {
-		files, err := filepath.Glob(filepath.Join(place.DataDir, "scratch", "*", "chunk*"))
-		must(t, err)
-		return files
-	}
 	n.mustHold(n.Run(probe, n.UploadMatrix(x, "").ID, nil).ID, x)
 	var size int64
-	for _, file := range chunks() {
+	for _, file := range chunkFiles(t, place) {
 		info, err := os.Stat(file)
 		must(t, err)
 		size += info.Size()
@@ -157,7 +187,7 @@ func TestTheCacheIsBoundedAndHealsItself(t *testing.T) {
 
 	data := n.UploadMatrix(noise(large), "").ID
 	n.Data(data)
-	for _, file := range chunks() {
+	for _, file := range chunkFiles(t, place) {
 		flipByte(t, file)
 	}
 	n.mustHold(n.Run(probe, data, nil).ID, noise(large))

@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"io/fs"
 	"os"
+	"path"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -47,13 +49,28 @@ func liveHeap() uint64 {
 	return max(live[0].Value.Uint64(), 4<<20)
 }
 
-// machineMemory returns the bytes of memory in the machine, or in the container if that has fewer.
-func machineMemory() int64 {
-	total := int64(memory.TotalMemory())
-	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(path)
-		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			total = min(total, limit)
+// machineMemory returns the bytes of memory in the machine, or what this process may use if that is less.
+func machineMemory() int64 { return memoryWithin(os.DirFS("/"), int64(memory.TotalMemory())) }
+
+// memoryWithin lowers total to the least limit on the process's control group or on any
+// above it, which is where Docker, Kubernetes, systemd and Slurm put theirs.
+func memoryWithin(root fs.FS, total int64) int64 {
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
+	for line := range strings.Lines(string(groups)) {
+		var mount, file, group string
+		switch fields := strings.SplitN(strings.TrimSpace(line), ":", 3); {
+		case len(fields) == 3 && fields[1] == "": // Version 2.
+			mount, file, group = "sys/fs/cgroup", "memory.max", fields[2]
+		case len(fields) == 3 && fields[1] == "memory":
+			mount, file, group = "sys/fs/cgroup/memory", "memory.limit_in_bytes", fields[2]
+		default:
+			continue
+		}
+		for dir := path.Join(mount, path.Clean("/"+group)); strings.HasPrefix(dir, mount); dir = path.Dir(dir) {
+			text, _ := fs.ReadFile(root, path.Join(dir, file))
+			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				total = min(total, limit)
+			}
 		}
 	}
 	return total

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
@@ -19,6 +20,10 @@ import (
 
 // blobBackend keeps immutable files by id.
 type blobBackend interface {
+	// create makes the place for a new store's blobs.
+	create(ctx context.Context) error
+	// ping reports fs.ErrNotExist if that place is not there.
+	ping(ctx context.Context) error
 	// put durably stores a scratch file, which it may close and move.
 	put(ctx context.Context, id string, file *os.File, size int64) error
 	// open, or a later read, reports fs.ErrNotExist for a blob that is not there.
@@ -27,7 +32,6 @@ type blobBackend interface {
 	forget(id string)
 	remove(ctx context.Context, id string) error
 	list(ctx context.Context, visit func(id string, written time.Time) error) error
-	ping(ctx context.Context) error
 }
 
 type blobFile interface {
@@ -35,17 +39,46 @@ type blobFile interface {
 	io.Closer
 }
 
-func openBlobs(ctx context.Context, opts Options, storeID string, dir *dataDir) (blobBackend, error) {
+// openBlobs makes a place for the blobs only once in a store's life. A process with a mistyped
+// URL or an unmounted volume would otherwise store files where no other could find them.
+func (s *Store) openBlobs(ctx context.Context, opts Options) (err error) {
+	var (
+		id     string
+		placed int
+	)
+	if err := s.db.reader.QueryRowContext(ctx, `SELECT id, blobs_placed FROM store`).Scan(&id, &placed); err != nil {
+		return err
+	}
+	if s.blobs, err = newBackend(opts, id, s.dir); err != nil {
+		return err
+	}
+	if placed == 0 {
+		if err := s.blobs.create(ctx); err != nil {
+			return fmt.Errorf("making a place for the blobs: %w", err)
+		}
+		_, err = s.touch(ctx, `UPDATE store SET blobs_placed = 1`)
+		return err
+	}
+	if err = s.blobs.ping(ctx); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("this database's blobs are in a folder named %s, which is not where this process was told to look; "+
+			"give every process the same --blob-url, and check that its volume is mounted", id)
+	} else if err != nil {
+		return fmt.Errorf("reaching the blobs: %w", err)
+	}
+	return nil
+}
+
+func newBackend(opts Options, storeID string, dir *dataDir) (blobBackend, error) {
 	if opts.BlobURL == "" {
-		return openDisk(filepath.Join(opts.DataDir, "blobs", storeID), opts.Temporary)
+		return &disk{filepath.Join(opts.DataDir, "blobs", storeID), opts.Temporary}, nil
 	}
 	// No message quotes the URL, which may hold a secret.
 	location, err := url.Parse(opts.BlobURL)
 	switch {
 	case err == nil && location.Scheme == "s3":
-		return openS3(ctx, location, storeID, newChunkCache(dir.scratch, opts.CacheSize))
+		return newBucket(location, storeID, newChunkCache(dir.scratch, opts.CacheSize))
 	case err == nil && location.Scheme == "file" && location.Host == "" && location.Path != "":
-		return openDisk(filepath.Join(location.Path, storeID), opts.Temporary)
+		return &disk{filepath.Join(location.Path, storeID), opts.Temporary}, nil
 	}
 	return nil, errors.New("the blob URL is not valid; its form is " + s3URLForm + ", or file:///folder")
 }
@@ -106,6 +139,8 @@ func (b *Blob) ReadAt(p []byte, offset int64) (int, error) {
 
 func (b *Blob) explain(err error) error {
 	switch {
+	case fault.CodeOf(err) != "": // An outage may wrap either of the next two.
+		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return damaged(b.whole.Blob, "is missing")
 	case errors.Is(err, io.EOF):
@@ -158,15 +193,16 @@ func (s *Store) removeBlobs(ctx context.Context, ids []string) {
 	}
 }
 
-// deleteBlobs deletes a record's blobs: the rows now, and the files after the commit.
-func (s *Store) deleteBlobs(ctx context.Context, t *tx, recordID string) error {
-	files, err := collect(ctx, t, scanValue[string], `SELECT id FROM blob WHERE record_id = $1 AND data IS NULL`, recordID)
+// deleteBlobs deletes the blobs of some records: the rows now, and the files after the commit.
+// Records is a list or a query of their ids, which takes id as $1.
+func (s *Store) deleteBlobs(ctx context.Context, t *tx, records, id string) error {
+	files, err := collect(ctx, t, scanValue[string], `SELECT id FROM blob WHERE record_id IN (`+records+`) AND data IS NULL`, id)
 	if err != nil {
 		return err
 	}
 	if len(files) > 0 {
 		t.onceDurable = append(t.onceDurable, func() { s.removeBlobs(ctx, files) })
 	}
-	_, err = t.ExecContext(ctx, `DELETE FROM blob WHERE record_id = $1`, recordID)
+	_, err = t.ExecContext(ctx, `DELETE FROM blob WHERE record_id IN (`+records+`)`, id)
 	return err
 }

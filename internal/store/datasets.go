@@ -69,23 +69,22 @@ func (s *Store) DeleteDataset(ctx context.Context, actor Actor, id string, casca
 		if err := t.mustSee(ctx, actor, "dataset", id); err != nil {
 			return err
 		}
-		users, err := collect(ctx, t, scanValue[string], `SELECT job_id FROM job_input WHERE dataset_id = $1`, id)
+		const users = `SELECT job_id FROM job_input WHERE dataset_id = $1`
+		used, err := queryNumber(ctx, t, `SELECT count(*) FROM job_input WHERE dataset_id = $1`, id)
 		if err != nil {
 			return err
 		}
-		if len(users) > 0 && !cascade {
+		if used > 0 && !cascade {
 			return fault.Newf(fault.Conflict, "the dataset is used by %s; delete those first, or add cascade=true to delete them with it",
-				english.Plural(len(users), "job", ""))
+				english.Plural(int(used), "job", ""))
 		}
-		for _, job := range users {
-			if err := s.deleteJob(ctx, t, job); err != nil {
-				return err
-			}
+		if err := s.deleteJobs(ctx, t, users, id); err != nil {
+			return err
 		}
 		if _, err := t.ExecContext(ctx, `DELETE FROM dataset WHERE id = $1`, id); err != nil {
 			return err
 		}
-		return s.deleteBlobs(ctx, t, id)
+		return s.deleteBlobs(ctx, t, `$1`, id)
 	})
 }
 

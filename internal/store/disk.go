@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -18,13 +17,12 @@ type disk struct {
 	temporary bool
 }
 
-func openDisk(dir string, temporary bool) (*disk, error) {
-	d := &disk{dir: dir, temporary: temporary}
-	if err := os.MkdirAll(dir, privateDir); err != nil {
-		return nil, fmt.Errorf("creating the folder for blobs: %w", err)
+func (d *disk) create(context.Context) error {
+	if err := os.MkdirAll(d.dir, privateDir); err != nil {
+		return err
 	}
-	parent := filepath.Dir(dir)
-	return d, errors.Join(d.syncDir(parent), d.syncDir(filepath.Dir(parent)))
+	parent := filepath.Dir(d.dir)
+	return errors.Join(d.syncDir(parent), d.syncDir(filepath.Dir(parent)))
 }
 
 func (d *disk) path(id string) string { return filepath.Join(d.dir, id) }

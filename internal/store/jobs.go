@@ -198,17 +198,23 @@ func (s *Store) DeleteJob(ctx context.Context, actor Actor, id string) error {
 		if err := t.mustSee(ctx, actor, "job", id); err != nil {
 			return err
 		}
-		return s.deleteJob(ctx, t, id)
+		return s.deleteJobs(ctx, t, `$1`, id)
 	})
 }
 
-func (s *Store) deleteJob(ctx context.Context, t *tx, id string) error {
-	// The row goes first: that waits out a worker that is publishing, whose blobs are then seen.
-	if _, err := t.ExecContext(ctx, `DELETE FROM job WHERE id = $1`, id); err != nil {
+// deleteJobs deletes the jobs of a list or a query of ids, which takes id as $1. It works
+// on them all at once, because a dataset may have more than a transaction has time to visit.
+func (s *Store) deleteJobs(ctx context.Context, t *tx, jobs, id string) error {
+	// This waits out a worker that is publishing, whose blobs are then seen, and shuts out any other.
+	stopped, err := collect(ctx, t, scanValue[string], `UPDATE job SET epoch = epoch + 1 WHERE id IN (`+jobs+`) AND `+unfinished+` RETURNING id`, id)
+	if err != nil {
 		return err
 	}
-	if err := s.deleteBlobs(ctx, t, id); err != nil {
+	if err := s.deleteBlobs(ctx, t, jobs, id); err != nil {
 		return err
 	}
-	return s.announce(ctx, t, id)
+	if _, err := t.ExecContext(ctx, `DELETE FROM job WHERE id IN (`+jobs+`)`, id); err != nil {
+		return err
+	}
+	return s.announce(ctx, t, stopped...)
 }

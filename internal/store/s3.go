@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"path"
@@ -20,16 +22,18 @@ const (
 	s3URLForm = "s3://KEY:SECRET@HOST:PORT/BUCKET/PREFIX?region=REGION&tls=false"
 	// s3PartSize allows objects of 312 GiB in S3's 10,000 parts.
 	s3PartSize = 32 << 20
+	// s3Marker is the object that shows a store's folder to be there, since S3 has no empty ones.
+	s3Marker = "icad-store"
 )
 
 // bucket keeps each blob as an object in S3, and reads it through a cache on disk.
 type bucket struct {
-	client       *minio.Client
-	name, prefix string
-	cache        *chunkCache
+	client               *minio.Client
+	name, prefix, region string
+	cache                *chunkCache
 }
 
-func openS3(ctx context.Context, location *url.URL, storeID string, cache *chunkCache) (*bucket, error) {
+func newBucket(location *url.URL, storeID string, cache *chunkCache) (*bucket, error) {
 	name, prefix, _ := strings.Cut(strings.Trim(location.Path, "/"), "/")
 	options, err := s3Options(location)
 	if err != nil || name == "" {
@@ -39,15 +43,7 @@ func openS3(ctx context.Context, location *url.URL, storeID string, cache *chunk
 	if err != nil {
 		return nil, fmt.Errorf("the blob URL's host: %w", err)
 	}
-	b := &bucket{client: client, name: name, prefix: path.Join(prefix, storeID) + "/", cache: cache}
-	if errors.Is(b.ping(ctx), errNoBucket) {
-		// Another process may be making it too, so only the second look decides.
-		err = client.MakeBucket(ctx, name, minio.MakeBucketOptions{Region: options.Region})
-	}
-	if unreachable := b.ping(ctx); unreachable != nil {
-		return nil, fmt.Errorf("opening the bucket %q at %s: %w", name, location.Host, errors.Join(unreachable, err))
-	}
-	return b, nil
+	return &bucket{client: client, name: name, prefix: path.Join(prefix, storeID) + "/", region: options.Region, cache: cache}, nil
 }
 
 // s3Options takes credentials from the URL or the environment, and from nowhere else.
@@ -69,14 +65,24 @@ func s3Options(location *url.URL) (*minio.Options, error) {
 	return options, nil
 }
 
-var errNoBucket = errors.New("the bucket does not exist")
+func (b *bucket) create(ctx context.Context) error {
+	exists, err := b.client.BucketExists(ctx, b.name)
+	if err == nil && !exists {
+		err = b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{Region: b.region})
+	}
+	// Another process may be making the bucket too, so only the write decides.
+	if _, failed := b.client.PutObject(ctx, b.name, b.prefix+s3Marker, strings.NewReader(s3Marker), int64(len(s3Marker)), minio.PutObjectOptions{}); failed != nil {
+		return fmt.Errorf("writing to the bucket %q: %w", b.name, cmp.Or(err, failed))
+	}
+	return nil
+}
 
 func (b *bucket) ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	exists, err := b.client.BucketExists(ctx, b.name)
-	if err == nil && !exists {
-		return errNoBucket
+	_, err := b.client.StatObject(ctx, b.name, b.prefix+s3Marker, minio.StatObjectOptions{})
+	if minio.ToErrorResponse(err).StatusCode == http.StatusNotFound {
+		return fs.ErrNotExist
 	}
 	return err
 }
@@ -126,8 +132,10 @@ func (b *bucket) list(ctx context.Context, visit func(id string, written time.Ti
 		if object.Err != nil {
 			return object.Err
 		}
-		if err := visit(strings.TrimPrefix(object.Key, b.prefix), object.LastModified); err != nil {
-			return err
+		if id := strings.TrimPrefix(object.Key, b.prefix); id != s3Marker {
+			if err := visit(id, object.LastModified); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

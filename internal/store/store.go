@@ -74,11 +74,7 @@ func openAt(ctx context.Context, opts Options, schema int64) (_ *Store, err erro
 	if err != nil {
 		return nil, err
 	}
-	var id string
-	if err = s.db.reader.QueryRowContext(ctx, `SELECT id FROM store`).Scan(&id); err != nil {
-		return nil, err
-	}
-	if s.blobs, err = openBlobs(ctx, opts, id, s.dir); err != nil {
+	if err = s.openBlobs(ctx, opts); err != nil {
 		return nil, err
 	}
 	s.dir.keepReserve()

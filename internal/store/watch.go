@@ -42,21 +42,23 @@ func (s *Store) Watch(jobID string) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-// announce signals a job's watchers when the transaction commits.
-func (s *Store) announce(ctx context.Context, t *tx, jobID string) error {
-	t.onceVisible = append(t.onceVisible, func() { s.watchers.wake(jobID) })
-	if !t.postgres {
+// announce signals the jobs' watchers when the transaction commits.
+func (s *Store) announce(ctx context.Context, t *tx, jobIDs ...string) error {
+	t.onceVisible = append(t.onceVisible, func() { s.watchers.wake(jobIDs...) })
+	if !t.postgres || len(jobIDs) == 0 {
 		return nil
 	}
-	_, err := t.ExecContext(ctx, `SELECT pg_notify($1, $2)`, jobChannel, jobID)
+	_, err := t.ExecContext(ctx, `SELECT pg_notify($1, id) FROM unnest($2::text[]) AS id`, jobChannel, jobIDs)
 	return err
 }
 
-func (w *watchers) wake(jobID string) {
+func (w *watchers) wake(jobIDs ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, bell := range w.byJob[jobID] {
-		ring(bell)
+	for _, id := range jobIDs {
+		for _, bell := range w.byJob[id] {
+			ring(bell)
+		}
 	}
 }
 

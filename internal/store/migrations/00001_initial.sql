@@ -6,7 +6,9 @@
 -- The one row names this store. Its blobs are kept under that name, so a sweep never
 -- removes those of another store that shares the bucket.
 CREATE TABLE store (
-    id TEXT NOT NULL
+    id           TEXT NOT NULL,
+    -- 1 once the blobs have a place. A process that is given another place is then refused.
+    blobs_placed BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE dataset (
