@@ -124,7 +124,9 @@ def xlsx(b: Bench) -> Iterator[Row]:
 
 
 def counts(b: Bench) -> scipy.sparse.coo_array:
-    return scipy.sparse.random_array((20_000, 5_000), density=0.03, rng=b.rng, data_sampler=lambda size: 1.0 + b.rng.poisson(2, size))
+    return scipy.sparse.random_array(
+        (20_000, 5_000), density=0.03, rng=b.rng, data_sampler=lambda size: 1.0 + b.rng.poisson(2, size)
+    )
 
 
 @case("read mtx 20000x5000")

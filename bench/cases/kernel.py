@@ -19,4 +19,6 @@ def fused_pass(b: Bench) -> Iterator[Row]:
     side = 3072
     square = b.rng.standard_normal((side, side), np.float32)
     flops_a_second = 2 * side**3 / b.peer(lambda: square @ square).seconds
-    yield Row(f"OpenBLAS sgemm, {flops_a_second / 1e9:.0f} GFLOP/s", Timed(ours, 0, None), 4 * 64**2 * 300_000 / flops_a_second, 0.85)
+    yield Row(
+        f"OpenBLAS sgemm, {flops_a_second / 1e9:.0f} GFLOP/s", Timed(ours, 0, None), 4 * 64**2 * 300_000 / flops_a_second, 0.85
+    )

@@ -83,7 +83,9 @@ def cells(row: Row) -> list[str]:
 
 def render(rows: list[Row], *, markdown: bool) -> str:
     """List the rows, first the one that stands worst against its target."""
-    lines = [HEADINGS] + [cells(row) for row in sorted(rows, key=lambda row: row.ratio() / row.target if row.target else math.inf)]
+    lines = [HEADINGS] + [
+        cells(row) for row in sorted(rows, key=lambda row: row.ratio() / row.target if row.target else math.inf)
+    ]
     if markdown:
         lines.insert(1, ["---"] * len(HEADINGS))
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -88,7 +88,9 @@ func (f *filtered) load(first, end int, backward bool, visit func(stretch int, r
 }
 
 // batch is the number of stretches to read at a time.
-func (f *filtered) batch() int { return max(1, view.BlockRows(f.states.Cols)/stretchRowsFor(f.states.Cols)) }
+func (f *filtered) batch() int {
+	return max(1, view.BlockRows(f.states.Cols)/stretchRowsFor(f.states.Cols))
+}
 
 func (f *filtered) saveStates(ctx context.Context, run view.Span) error {
 	first, last := f.stretches.Search(run.Start), f.stretches.Search(run.End-1)
