@@ -53,6 +53,7 @@ func TestSizeLimits(t *testing.T) {
 	mustRefuse(t, replyOn(t, n.begin("POST /v1/jobs", "Content-Length: 9000000000", "")), http.StatusRequestEntityTooLarge, "limit of 1000 B")
 	mustRefuse(t, replyOn(t, n.begin("POST /v1/datasets", "Transfer-Encoding: chunked", chunked(string(file)+"x"))), http.StatusRequestEntityTooLarge, "--max-upload")
 	mustRefuse(t, replyOn(t, n.begin("POST /v1/jobs", "Transfer-Encoding: chunked", chunked(strings.Repeat(" ", 1001)))), http.StatusRequestEntityTooLarge, "limit")
+	mustRefuse(t, n.Do(post, "/v1/jobs", []byte("["+strings.Repeat("1,", 400)+"1]")), http.StatusRequestEntityTooLarge, "83 values")
 
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)

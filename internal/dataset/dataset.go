@@ -117,7 +117,7 @@ type Volume struct {
 	Shape [3]int `json:"shape"`
 	// VoxelsAreChannels is true for temporal ICA; by default voxels are samples.
 	VoxelsAreChannels bool `json:"voxels_are_channels,omitempty"`
-	// Affine maps voxel indices to space.
+	// Affine maps voxel indices to millimetres.
 	Affine [3][4]float64 `json:"affine"`
 	// Header is the file's own header, from which a writer copies the geometry.
 	Header []byte `json:"header,omitempty"`

@@ -86,6 +86,9 @@ func (s *server) withJSONBody(op huma.Operation) huma.Operation {
 	op.Middlewares = append(op.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humachi.Unwrap(ctx)
 		body, err := s.readSmallBody(r)
+		if err == nil {
+			err = s.checkValueCount(body)
+		}
 		if err != nil {
 			refuse(w, r, err)
 			return
@@ -95,6 +98,19 @@ func (s *server) withJSONBody(op huma.Operation) huma.Operation {
 		next(ctx)
 	})
 	return op
+}
+
+// checkValueCount bounds the memory of a decoded body, in which a value of two bytes takes
+// about seventy. The default leaves room for a covariance of 1,024 channels.
+func (s *server) checkValueCount(body []byte) error {
+	values := 0
+	for _, opener := range []string{",", "[", "{"} {
+		values += bytes.Count(body, []byte(opener))
+	}
+	if most := s.MaxRequest / 12; int64(values) > most {
+		return fault.Newf(fault.TooLarge, "the request holds more than %s values; send shorter lists, or have the operator raise --max-request", humanize.Comma(most))
+	}
+	return nil
 }
 
 func (s *server) readSmallBody(r *http.Request) ([]byte, error) {

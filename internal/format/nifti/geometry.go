@@ -3,6 +3,8 @@ package nifti
 import (
 	"cmp"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // The bits of Units that give the unit of time, and their values.
@@ -45,8 +47,18 @@ func (h *Header) SetRate(rate float64) {
 	}
 }
 
-// Affine maps voxel indices to space, by the matrix, else the quaternion, else the voxels' size alone.
+// Affine maps voxel indices to millimetres, which a header that names no unit is taken to use.
 func (h *Header) Affine() [3][4]float64 {
+	const spaceUnits, metres, microns = 0x07, 1, 3
+	affine, scale := h.affineInOwnUnits(), cmp.Or(map[int64]float64{metres: 1e3, microns: 1e-3}[h.Units&spaceUnits], 1)
+	for i := range affine {
+		floats.Scale(scale, affine[i][:])
+	}
+	return affine
+}
+
+// affineInOwnUnits goes by the matrix, else the quaternion, else the voxels' size alone.
+func (h *Header) affineInOwnUnits() [3][4]float64 {
 	if h.SFormCode > 0 {
 		return h.SRows
 	}

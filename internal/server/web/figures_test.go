@@ -111,6 +111,7 @@ func TestReportStandsAlone(t *testing.T) {
 		fmt.Sprintf("%x", sha256.Sum256(file)), "icad 1.2.3", "rest.edf", "<dt>highpass_hz</dt><dd>1</dd>", job.Warnings[0].Code,
 		"high-pass filtered at 1 Hz", "had not converged", "(Ablin, Cardoso and Gramfort 2018)", "IEEE Transactions on Signal Processing 66",
 		string(s.Get("/v1/jobs/" + job.ID + "/figures/spectrum?component=5&width=303")),
+		string(s.Get("/v1/jobs/" + job.ID + "/figures/thumbnail?component=5&width=74")),
 	} {
 		if !strings.Contains(report, want) {
 			t.Errorf("the report lacks %.80q", want)

@@ -10,6 +10,7 @@ import (
 	"image/png"
 	"math"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
@@ -100,6 +101,12 @@ func (c *svgCanvas) FillString(face font.Face, at vg.Point, text string) {
 	c.attribute("y", c.height-at.Y)
 	if face.Font.Size != fontSize {
 		c.attribute("font-size", face.Font.Size)
+	}
+	// A reader who lacks the font gets another, which must keep to the room that was measured.
+	if text = strings.TrimRight(text, " "); text != "" {
+		width, _, _ := sharedRuler().Box(text, face.Font)
+		c.attribute("textLength", width)
+		c.out.WriteString(` lengthAdjust="spacingAndGlyphs"`)
 	}
 	c.paint("fill")
 	c.out.WriteByte('>')

@@ -79,7 +79,7 @@ func openModel(ctx context.Context, s *Study) (*model, error) {
 	if m.factorised {
 		m.sources.quantity = "Weight"
 	} else if unit := commonUnit(s.data.Channels); unit != "" {
-		m.mixing.quantity += " (" + unit + ")"
+		m.mixing.quantity += " (" + typeset(unit) + ")"
 	}
 	if s.data.Volume != nil {
 		m.listVolumeFigures()
@@ -132,6 +132,14 @@ func commonUnit(channels []dataset.Channel) string {
 	return unit
 }
 
+// typeset writes a unit as it is printed, where files spell it in ASCII.
+func typeset(unit string) string {
+	if unit == "uV" {
+		return "µV"
+	}
+	return unit
+}
+
 // painter draws one component from the whole of its column on one side.
 type painter func(values []float64, q Query) chart.Drawing
 
@@ -145,7 +153,8 @@ func (m *model) of(s side, spec Spec, paint painter) figure {
 	}}
 }
 
-var thumbnail = Spec{Name: "thumbnail", Title: "The component's pattern", Height: 74}
+// Thumbnail is the small, bare figure that every component has.
+var Thumbnail = Spec{Name: "thumbnail", Title: "The component's pattern", Height: 74}
 
 func (m *model) listVolumeFigures() {
 	volume, space := m.data.Volume, m.sources
@@ -154,11 +163,11 @@ func (m *model) listVolumeFigures() {
 	} else {
 		m.listTimeCourseOfVolumes()
 	}
-	m.figures = append(m.figures, m.of(space, Spec{Name: "map", Title: "Axial slices", Height: 330, Wide: true},
+	m.figures = append(m.figures, m.of(space, Spec{Name: "map", Title: "Axial slices, with z in mm", Height: 330, Wide: true},
 		func(values []float64, _ Query) chart.Drawing {
 			return drawSlices(volume, values, mosaicSlices, space.quantity)
 		}))
-	m.unlisted = append(m.unlisted, m.of(space, thumbnail, func(values []float64, _ Query) chart.Drawing {
+	m.unlisted = append(m.unlisted, m.of(space, Thumbnail, func(values []float64, _ Query) chart.Drawing {
 		peak := drawSlices(volume, values, 1, "")
 		peak.Bare = true
 		return peak
@@ -200,7 +209,7 @@ func (m *model) listChannelFigures(ctx context.Context) error {
 	if layout == nil {
 		loadings := m.scaledMixing()
 		m.listLoadings(loadings)
-		m.unlisted = append(m.unlisted, m.of(loadings, thumbnail, drawBareLoadings))
+		m.unlisted = append(m.unlisted, m.of(loadings, Thumbnail, drawBareLoadings))
 		return nil
 	}
 	head := func(bare bool) painter {
@@ -218,7 +227,7 @@ func (m *model) listChannelFigures(ctx context.Context) error {
 		spec.Title += ", at standard positions"
 	}
 	m.figures = append(m.figures, m.of(m.mixing, spec, head(false)))
-	m.unlisted = append(m.unlisted, m.of(m.mixing, thumbnail, head(true)))
+	m.unlisted = append(m.unlisted, m.of(m.mixing, Thumbnail, head(true)))
 	return nil
 }
 

@@ -124,7 +124,7 @@ func drawRows(c *chart.Chart, rows []row, e *series.Envelope, timeline *Timeline
 
 func describeSpacing(rows []row) string {
 	if first := rows[0]; first.unit != "" {
-		scale := fmt.Sprintf("rows are %s %s apart", chart.Number(first.spacing, 1), first.unit)
+		scale := fmt.Sprintf("rows are %s %s apart", chart.Number(first.spacing, 1), typeset(first.unit))
 		if slices.ContainsFunc(rows, func(r row) bool { return r.unit != first.unit }) {
 			scale += " (other units differ)"
 		}

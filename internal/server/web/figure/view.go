@@ -9,7 +9,6 @@ import (
 
 	"github.com/icad-project/icad/internal/format"
 	"github.com/icad-project/icad/internal/jobs/kind"
-	"github.com/icad-project/icad/internal/server/web/chart"
 	"github.com/icad-project/icad/internal/server/web/methods"
 )
 
@@ -131,9 +130,6 @@ func twoDecimals(v float64) string {
 
 func statistics(c kind.Component) []Fact {
 	kurtosis := twoDecimals(c.Kurtosis)
-	if c.Kurtosis >= 10 {
-		kurtosis = chart.Number(c.Kurtosis, 3)
-	}
 	if c.NearGaussian {
 		kurtosis += " (near Gaussian)"
 	}

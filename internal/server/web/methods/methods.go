@@ -112,9 +112,14 @@ func Shape(data *dataset.Meta) string {
 		if rows, columns = "voxel", "volume"; v.VoxelsAreChannels {
 			rows, columns = columns, rows
 		}
+	} else if data.SampleRate == 0 && len(data.RowNames) > 0 {
+		rows, columns = "row", "column" // In a table of genes by patients, the samples are the columns.
 	}
 	shape := count(data.Samples, rows) + " × " + count(len(data.Channels), columns)
-	if data.SampleRate > 0 {
+	switch {
+	case data.SampleRate > 0 && data.Volume != nil:
+		shape += fmt.Sprintf(", with a repetition time of %.4g s", 1/data.SampleRate)
+	case data.SampleRate > 0:
 		shape += fmt.Sprintf(" at %.6g Hz", data.SampleRate)
 	}
 	return shape

@@ -68,7 +68,8 @@ type page struct {
 
 type component struct {
 	figure.ComponentCard
-	Figures []*drawing
+	Thumbnail *drawing
+	Figures   []*drawing
 }
 
 type drawing struct {
@@ -123,6 +124,7 @@ func (p *page) planComponents(browser *figure.Browser) {
 	for _, card := range browser.Components {
 		c := component{ComponentCard: card}
 		if card.Index < mostDrawn || card.Suggested {
+			c.Thumbnail = p.plan(figure.Thumbnail, figure.Query{Width: figure.Thumbnail.Height, Component: card.Index}, 0)
 			for _, spec := range browser.Figures {
 				c.Figures = append(c.Figures, p.plan(spec, figure.Query{Width: panelWidth, Component: card.Index}, card.Index))
 			}

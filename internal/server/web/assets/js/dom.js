@@ -33,7 +33,7 @@ export const facts = (list) =>
   el("dl.facts", {}, list.map(({ label, value }) => el("div", {}, el("dt", {}, label), el("dd", {}, value))));
 
 export const warnings = (list) =>
-  (list ?? []).map(({ message }) => el("p.notice", {}, el("strong", {}, "Warning: "), message));
+  list?.length > 0 && el("div.notice", {}, list.map(({ message }) => el("p", {}, el("strong", {}, "Warning: "), message)));
 
 export const problem = (lead, message) => el("p.notice.error", { role: "alert" }, el("strong", {}, `${lead}: `), message);
 

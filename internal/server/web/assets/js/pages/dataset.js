@@ -15,7 +15,10 @@ function whatWasRead(dataset, isVolume) {
     { label: "Format", value: format },
     { label: "Samples", value: whole(samples) },
     { label: "Channels", value: whole(channels) },
-    { label: isVolume ? "Volume rate" : "Sample rate", value: rate ? `${number(rate, 6)} Hz` : "not given" },
+    isVolume && { label: "Voxel grid", value: dataset.volume_shape.join(" × ") },
+    isVolume
+      ? { label: "Repetition time", value: rate ? `${number(1 / rate)} s` : "not given" }
+      : { label: "Sample rate", value: rate ? `${number(rate, 6)} Hz` : "not given" },
     rate && !isVolume && { label: "Duration", value: duration(samples / rate) },
     missing && { label: "Missing cells", value: whole(missing) },
     !isVolume && { label: "Channel names", value: names.slice(0, 8).join(", ") + (names.length > 8 ? ", …" : "") },

@@ -53,10 +53,10 @@ export function jobTable(query, paged, signal) {
     return cell;
   }
   const row = (job) => el("tr", {},
-    el("td", {}, el("a", { href: `#/jobs/${job.id}` }, job.kind), job.params?.algorithm && el("span.muted.minor", {}, ` ${job.params.algorithm}`)),
+    el("td", {}, el("a.kind", { href: `#/jobs/${job.id}` }, job.kind), job.params?.algorithm && el("span.muted.minor", {}, ` ${job.params.algorithm}`)),
     !query.dataset_id && nameCell(job.dataset_id),
     statusCell(job),
-    el("td.when", {}, moment(job.created_at)));
-  const headings = [["th", "Job"], !query.dataset_id && ["th", "Dataset"], ["th", "Status"], ["th.when", "Submitted"]].filter(Boolean);
+    el("td.when.minor", {}, moment(job.created_at)));
+  const headings = [["th", "Job"], !query.dataset_id && ["th", "Dataset"], ["th", "Status"], ["th.when.minor", "Submitted"]].filter(Boolean);
   return listing({ path: "v1/jobs", query, paged, headings, row, empty: query.status || query.kind ? "No such jobs." : "No jobs yet." }, signal);
 }
