@@ -19,6 +19,7 @@ func All() []*kind.Kind {
 		assess.Sweep(),
 		factoring.NMF(),
 		factoring.Rank(),
+		factoring.Factor(),
 		linear.Apply(factoring.Apply()),
 	}
 }

@@ -17,3 +17,6 @@ func MatchChannels(model *dataset.Meta, channels []int, d *kind.Dataset) ([]int,
 func ChannelsDown(meta *dataset.Meta, components []dataset.Channel) dataset.Meta {
 	return channelsDown(meta, components)
 }
+
+// ChannelKinds tells apart channels that measure different things.
+func ChannelKinds(channels []dataset.Channel) []string { return channelKinds(channels) }

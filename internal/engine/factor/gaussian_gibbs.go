@@ -1,0 +1,96 @@
+package factor
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/icad-project/icad/internal/engine/kernel"
+)
+
+type gaussianChain struct {
+	gaussianState
+	rng           *rand.Rand
+	slabs         []slab
+	logLikelihood float64
+}
+
+// chain starts from a draw of the approximation, with the noise raised to scatter the first sweeps wider than the posterior.
+func (q *gaussianApproximation) chain(rng *rand.Rand) sampler {
+	start := q.mean()
+	q.draw(rng, start)
+	c := &gaussianChain{gaussianState: newGaussianState(q.Gaussian, start, q.precisions), rng: rng}
+	c.pooling, c.noise = q.pooling, q.noise
+	kernel.Scale(c.precisions, 1.0/4, c.precisions)
+	for _, law := range q.slabs {
+		c.slabs = append(c.slabs, law.draw(rng))
+	}
+	return c
+}
+
+func (l slabLaw) draw(rng *rand.Rand) slab {
+	on, off, precision := drawGamma(rng, l.on), drawGamma(rng, l.off), l.precision.draw(rng)
+	mean := l.mean + rng.NormFloat64()/math.Sqrt(precision*l.weight)
+	return slab{math.Log(on / (on + off)), math.Log(off / (on + off)), precision, precision * mean, math.Log(precision) - precision*mean*mean}
+}
+
+func (s *gaussianChain) sweep(ctx context.Context, _ bool) error {
+	if err := s.drawScores(ctx); err != nil {
+		return err
+	}
+	law, err := s.loadingLaw(ctx)
+	if err != nil {
+		return err
+	}
+	loadings := law.draw(s.rng)
+	kernel.TMul(s.loadings, law.axes, loadings)
+	s.drawNoise(s.residuals(law, loadings, false))
+	for c, t := range s.sums.tallies {
+		drawn := s.slabLaw(t).draw(s.rng)
+		square := s.stretchLaw(squares(s.loadings.Row(c)), drawn.precision).draw(s.rng)
+		s.stretch(c, math.Sqrt(square))
+		drawn.precision, drawn.pull, drawn.logHeight = drawn.precision*square, drawn.pull*math.Sqrt(square), drawn.logHeight+math.Log(square)
+		s.slabs[c] = drawn
+	}
+	return nil
+}
+
+// drawScores draws each selection with its weight integrated out, and then the weight.
+func (s *gaussianChain) drawScores(ctx context.Context) error {
+	weighted, products := s.weigh()
+	laws := make([]conditional, s.k)
+	for c := range laws {
+		laws[c] = s.slabs[c].given(products.Row(c)[c])
+	}
+	return s.sweepScores(ctx, weighted, products, s.rng, func(b *scoreBlock, c int, pulls, scores []float64) {
+		means, leans := b.means[:len(pulls)], b.halfOdds[:len(pulls)]
+		laws[c].evaluate(means, leans, pulls)
+		kernel.Tanh(leans) // 2·P(selected) − 1
+		deviation, on := math.Sqrt(laws[c].variance), 0
+		for i, lean := range leans {
+			if scores[i] = 0; lean == 1 || 2*b.rng.Float64()-1 < lean {
+				scores[i] = means[i] + deviation*b.rng.NormFloat64()
+				on++
+			}
+		}
+		b.tallies[c] = tally{float64(on), kernel.Sum(scores), squares(scores)}
+	})
+}
+
+func (s *gaussianChain) drawNoise(residuals []float64) {
+	samples, channels, logs := float64(s.x.Cols), float64(s.x.Rows), noLogs
+	for j, residual := range residuals {
+		s.precisions[j] = Gamma{s.pooling, s.pooling * s.noise}.given(samples/2, residual/2).draw(s.rng)
+		logs.add(s.precisions[j])
+	}
+	s.logLikelihood = (samples*logs.value()-kernel.Dot(s.precisions, residuals))/2 + s.logConstant
+	s.noise = s.noiseLaw().draw(s.rng)
+	spread := logs.value() + channels*math.Log(s.noise) - s.noise*kernel.Sum(s.precisions)
+	s.pooling = population{channels, spread}.drawShape(s.rng, s.prior.Pooling, s.pooling)
+}
+
+func (s *gaussianChain) read(_ context.Context, dst *state) error {
+	s.copyTo(dst)
+	dst.logLikelihood = s.logLikelihood
+	return nil
+}
