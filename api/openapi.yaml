@@ -104,6 +104,9 @@ components:
         index:
           format: int64
           type: integer
+        name:
+          description: The name that it came with from a dictionary.
+          type: string
         share:
           description: Its share of the variance.
           type: string
@@ -420,6 +423,9 @@ components:
             - ica
             - reliability
             - sweep
+            - nmf
+            - nmf_rank
+            - factor
             - apply
           type: string
         params:
@@ -429,6 +435,9 @@ components:
             - $ref: "#/components/schemas/ica_params"
             - $ref: "#/components/schemas/reliability_params"
             - $ref: "#/components/schemas/sweep_params"
+            - $ref: "#/components/schemas/nmf_params"
+            - $ref: "#/components/schemas/nmf_rank_params"
+            - $ref: "#/components/schemas/factor_params"
             - $ref: "#/components/schemas/apply_params"
           description: The parameters of the kind that is named.
       required:
@@ -794,6 +803,171 @@ components:
       required:
         - model_job_id
       type: object
+    factor_params:
+      additionalProperties: false
+      description: Fit a Bayesian factor model, which finds the number of components and gives each entry a credible interval.
+      properties:
+        burn_in:
+          description: How many draws each chain discards first. Only when inference is gibbs.
+          maximum: 1000000000
+          minimum: 0
+          type: integer
+        chains:
+          description: How many chains to run. Only when inference is gibbs.
+          maximum: 64
+          minimum: 1
+          type: integer
+        channels:
+          description: The channels to fit, by name or by position from 0. The default is all but trigger channels.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        components:
+          description: "An upper bound: the job keeps only the components that the data support. The default is 20."
+          minimum: 1
+          type: integer
+        credible_level:
+          default: 0.9
+          description: The posterior probability between each _lower and _upper.
+          maximum: 0.99
+          minimum: 0.5
+          type: number
+        draws:
+          description: How many draws each chain takes after burn_in. Only when inference is gibbs.
+          maximum: 1000000000
+          minimum: 4
+          type: integer
+        exclude_channels:
+          description: Channels to leave out of the fit, by name or by position from 0. They pass through cleaned unchanged.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        inference:
+          default: gibbs
+          description: gibbs samples the posterior. variational is several times faster, but its intervals are too narrow.
+          enum:
+            - gibbs
+            - variational
+          type: string
+        max_iterations:
+          description: The most iterations to take at each rank. Only when inference is variational.
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+        model:
+          default: auto
+          description: gaussian has Gaussian noise, and components that each sample may select or not. poisson is the Gamma-Poisson model of counts. auto is poisson when every value is a count.
+          enum:
+            - auto
+            - gaussian
+            - poisson
+          type: string
+        offset:
+          anyOf:
+            - type: boolean
+            - enum:
+                - auto
+              type: string
+          description: Whether each channel has a constant of its own, which is the matrix mean. auto adds one if that raises the lower bound. Only when model is gaussian.
+        prior_mixing_shape:
+          anyOf:
+            - maximum: 1000000
+              minimum: 0.03
+              type: number
+            - enum:
+                - auto
+              type: string
+          description: The same for mixing. Only when model is poisson.
+        prior_noise_pooling:
+          anyOf:
+            - maximum: 1000000
+              minimum: 0.03
+              type: number
+            - enum:
+                - auto
+              type: string
+          description: The gamma shape of the channels' noise precisions. A large one makes them equal. auto learns it. Only when model is gaussian.
+        prior_noise_rate:
+          description: The rate of that prior. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_noise_shape:
+          description: The shape of the gamma prior of the typical noise variance, as a share of the data's variance. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_selected:
+          description: With prior_unselected, the beta prior of the share of samples that select a component. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_size_scale:
+          description: The scale of that prior, as a share of the mean count. Only when model is poisson.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_size_shape:
+          description: The shape of the inverse-gamma prior of what a component adds to the average cell. Only when model is poisson.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_sources_shape:
+          anyOf:
+            - maximum: 1000000
+              minimum: 0.03
+              type: number
+            - enum:
+                - auto
+              type: string
+          description: The gamma shape of the entries of sources. Below 1 they are sparse. auto learns it. Only when model is poisson.
+        prior_unselected:
+          description: Raise it to favour components that few samples select. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_weight_mean:
+          description: The prior variance of the mean of a component's weights, as a multiple of their variance. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_weight_scale:
+          description: The scale of that prior, as a share of the data's variance. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        prior_weight_shape:
+          description: The shape of the inverse-gamma prior of the variance of a component's weights. Only when model is gaussian.
+          maximum: 1000000
+          minimum: 1e-12
+          type: number
+        ranks:
+          description: Fit each of these numbers of components, and compare them by the lower bound. The default searches up to components.
+          items:
+            minimum: 1
+            type: integer
+          type: array
+        seed:
+          default: 0
+          description: Seeds every random choice. The same data, parameters and seed give the same bytes.
+          minimum: 0
+          type: integer
+        timeout_seconds:
+          description: Fail the job if it runs for longer than this. Time in the queue does not count. By default there is no limit.
+          exclusiveMinimum: 0
+          maximum: 1000000000
+          type: number
+        tolerance:
+          description: Stop when an iteration raises the lower bound by less than this many nats for each entry of the factors. Only when inference is variational.
+          exclusiveMinimum: 0
+          type: number
+      type: object
     ica_params:
       additionalProperties: false
       description: Separate the channels into independent components.
@@ -1001,6 +1175,246 @@ components:
             - zca
             - cholesky
             - bias_corrected
+          type: string
+      type: object
+    nmf_params:
+      additionalProperties: false
+      description: Factor a non-negative matrix into non-negative parts, such as gene programmes, signatures or topics.
+      properties:
+        channels:
+          description: The channels to fit, by name or by position from 0. The default is all but trigger channels.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        components:
+          description: The number of components. It is needed unless a dictionary or init_job_id gives it; nmf_rank helps to choose it.
+          minimum: 1
+          type: integer
+        dictionary_dataset_id:
+          description: A dataset that holds one factor, so that only the other is fitted. It is matched by name to the rows or the channels.
+          format: uuid
+          type: string
+        exclude_channels:
+          description: Channels to leave out of the fit, by name or by position from 0. They pass through cleaned unchanged.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        factor_tolerance:
+          description: Also stop when an iteration changes mixing by less than this share of its size. The default is 1e-6.
+          minimum: 0
+          type: number
+        init:
+          description: How the first start is made. The default is nndsvd, and random in nmf_rank.
+          enum:
+            - nndsvd
+            - random
+          type: string
+        init_job_id:
+          description: Start from the model of this finished job.
+          format: uuid
+          type: string
+        l1_mixing:
+          default: 0
+          description: "Strength of an L1 penalty that makes mixing sparser, with the other factor at unit length. It does not depend on the data's scale: under frobenius, 1 shrinks each entry by the root mean square of the data."
+          maximum: 1000000
+          minimum: 0
+          type: number
+        l1_sources:
+          default: 0
+          description: "Strength of an L1 penalty that makes sources sparser, with the other factor at unit length. It does not depend on the data's scale: under frobenius, 1 shrinks each entry by the root mean square of the data."
+          maximum: 1000000
+          minimum: 0
+          type: number
+        loss:
+          default: auto
+          description: frobenius is least squares, kl the Poisson likelihood of counts, and l1 resists gross outliers. auto is kl when every value is a whole number, and else frobenius.
+          enum:
+            - auto
+            - frobenius
+            - kl
+            - l1
+          type: string
+        max_iterations:
+          description: The most iterations to take. The default is 2,000, or 500 with a dictionary.
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+        normalize:
+          description: Which factor has columns of unit size, and by which norm. The default is mixing_l2; in nmf_rank it is the factor that the consensus is not over.
+          enum:
+            - mixing_l2
+            - mixing_l1
+            - mixing_max
+            - sources_l2
+            - sources_l1
+            - sources_max
+          type: string
+        restarts:
+          description: How many starts to run, keeping the one that ends lowest. Those after the first are random. The default is 1.
+          maximum: 1000
+          minimum: 1
+          type: integer
+        seed:
+          default: 0
+          description: Seeds every random choice. The same data, parameters and seed give the same bytes.
+          minimum: 0
+          type: integer
+        solver:
+          default: auto
+          description: hals is accelerated coordinate descent. multiplicative is Lee and Seung's rules, which never raise the loss, and extrapolated is those with momentum. online streams the data from disk. auto picks the fastest, and online when the data do not fit in memory.
+          enum:
+            - auto
+            - hals
+            - multiplicative
+            - extrapolated
+            - online
+          type: string
+        timeout_seconds:
+          description: Fail the job if it runs for longer than this. Time in the queue does not count. By default there is no limit.
+          exclusiveMinimum: 0
+          maximum: 1000000000
+          type: number
+        tolerance:
+          anyOf:
+            - exclusiveMinimum: 0
+              type: number
+            - enum:
+                - auto
+              type: string
+          default: auto
+          description: Stop when an iteration lowers the loss by less than this share. auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.
+        weights_dataset_id:
+          description: A dataset of the same shape, whose values multiply each cell's loss. Zero or missing leaves the cell out.
+          format: uuid
+          type: string
+      type: object
+    nmf_rank_params:
+      additionalProperties: false
+      description: Compare NMF ranks by held-out error and by the consensus of repeated runs, and recommend one.
+      properties:
+        channels:
+          description: The channels to fit, by name or by position from 0. The default is all but trigger channels.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        consensus_over:
+          description: What the consensus groups. The default is the shorter axis.
+          enum:
+            - samples
+            - channels
+          type: string
+        exclude_channels:
+          description: Channels to leave out of the fit, by name or by position from 0. They pass through cleaned unchanged.
+          items:
+            anyOf:
+              - type: string
+              - minimum: 0
+                type: integer
+          type: array
+        factor_tolerance:
+          description: Also stop when an iteration changes mixing by less than this share of its size. The default is 1e-6.
+          minimum: 0
+          type: number
+        init:
+          description: How the first start is made. The default is nndsvd, and random in nmf_rank.
+          enum:
+            - nndsvd
+            - random
+          type: string
+        l1_mixing:
+          default: 0
+          description: "Strength of an L1 penalty that makes mixing sparser, with the other factor at unit length. It does not depend on the data's scale: under frobenius, 1 shrinks each entry by the root mean square of the data."
+          maximum: 1000000
+          minimum: 0
+          type: number
+        l1_sources:
+          default: 0
+          description: "Strength of an L1 penalty that makes sources sparser, with the other factor at unit length. It does not depend on the data's scale: under frobenius, 1 shrinks each entry by the root mean square of the data."
+          maximum: 1000000
+          minimum: 0
+          type: number
+        loss:
+          default: auto
+          description: frobenius is least squares, kl the Poisson likelihood of counts, and l1 resists gross outliers. auto is kl when every value is a whole number, and else frobenius.
+          enum:
+            - auto
+            - frobenius
+            - kl
+            - l1
+          type: string
+        max_iterations:
+          description: The most iterations to take. The default is 2,000, or 500 with a dictionary.
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+        normalize:
+          description: Which factor has columns of unit size, and by which norm. The default is mixing_l2; in nmf_rank it is the factor that the consensus is not over.
+          enum:
+            - mixing_l2
+            - mixing_l1
+            - mixing_max
+            - sources_l2
+            - sources_l1
+            - sources_max
+          type: string
+        ranks:
+          description: The ranks to compare. The default is 1 to 8, or as many as the matrix allows.
+          items:
+            minimum: 1
+            type: integer
+          type: array
+        restarts:
+          description: How many starts to run, keeping the one that ends lowest. Those after the first are random. The default is 1.
+          maximum: 1000
+          minimum: 1
+          type: integer
+        runs:
+          default: 20
+          description: How many fits, from different starts, make each rank's consensus.
+          maximum: 1000
+          minimum: 2
+          type: integer
+        seed:
+          default: 0
+          description: Seeds every random choice. The same data, parameters and seed give the same bytes.
+          minimum: 0
+          type: integer
+        solver:
+          default: auto
+          description: hals is accelerated coordinate descent. multiplicative is Lee and Seung's rules, which never raise the loss, and extrapolated is those with momentum. online streams the data from disk. auto picks the fastest, and online when the data do not fit in memory.
+          enum:
+            - auto
+            - hals
+            - multiplicative
+            - extrapolated
+            - online
+          type: string
+        timeout_seconds:
+          description: Fail the job if it runs for longer than this. Time in the queue does not count. By default there is no limit.
+          exclusiveMinimum: 0
+          maximum: 1000000000
+          type: number
+        tolerance:
+          anyOf:
+            - exclusiveMinimum: 0
+              type: number
+            - enum:
+                - auto
+              type: string
+          default: auto
+          description: Stop when an iteration lowers the loss by less than this share. auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.
+        weights_dataset_id:
+          description: A dataset of the same shape, whose values multiply each cell's loss. Zero or missing leaves the cell out.
+          format: uuid
           type: string
       type: object
     order_params:
