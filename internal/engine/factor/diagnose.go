@@ -24,7 +24,7 @@ type Diagnosis struct {
 	Components []Mixing
 	// Likelihoods traces the log likelihood, with a row for each chain and a column for each draw that was read.
 	Likelihoods matrix
-	// Sizes does so for each component's root mean square in the average cell, on the model's own scale.
+	// Sizes does so for each component's norm, relative to that of all the reference's.
 	Sizes []matrix
 }
 
@@ -36,6 +36,7 @@ type monitor struct {
 	likelihoods matrix
 	sizes       []matrix
 	watched     []watchedEntry
+	whole       float64
 }
 
 type watchedEntry struct {
@@ -44,8 +45,9 @@ type watchedEntry struct {
 }
 
 func newMonitor(like *state, chains, draws int, rng *rand.Rand) *monitor {
-	m := &monitor{likelihoods: kernel.New[float64](chains, draws)}
+	m := &monitor{likelihoods: kernel.New[float64](chains, draws), whole: tiniest}
 	for c := range like.k {
+		m.whole += squares(like.factors[sources].Row(c))
 		m.sizes = append(m.sizes, kernel.New[float64](chains, draws))
 		for axis, f := range like.factors {
 			for range parallel.Pieces(watchedEntries, like.k) {
@@ -58,9 +60,8 @@ func newMonitor(like *state, chains, draws int, rng *rand.Rand) *monitor {
 
 func (m *monitor) record(chain, at int, draw *state) {
 	m.likelihoods.Row(chain)[at] = draw.logLikelihood
-	cells := float64(draw.factors[sources].Cols) * float64(draw.factors[mixing].Cols)
 	for c, sizes := range m.sizes {
-		sizes.Row(chain)[at] = math.Sqrt(squares(draw.factors[sources].Row(c)) / cells)
+		sizes.Row(chain)[at] = math.Sqrt(squares(draw.factors[sources].Row(c)) / m.whole)
 	}
 	for _, w := range m.watched {
 		w.series.Row(chain)[at] = draw.factors[w.axis].Row(w.component)[w.place]

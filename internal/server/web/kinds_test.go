@@ -99,6 +99,8 @@ func jobsToShow(t *testing.T, s *icadtest.Server) []shown {
 		{"nmf of a scan", "nmf", scanned, three, "map course", "squared error"},
 		{"apply nmf", "apply", counts, icadtest.Params{"model_job_id": s.Run("nmf", counts[0], three).ID}, "mixing sources", "by name"},
 		{"nmf_rank", "nmf_rank", counts, icadtest.Params{"ranks": []int{1, 3, 4}, "runs": 3}, "error perplexity agreement consensus-3 mixing", "ranks 1, 3 and 4"},
+		{"factor", "factor", counts, icadtest.Params{"components": 4, "draws": 20, "burn_in": 20}, "likelihood evidence factor trace mixing sources", "4 chains of 20 draws"},
+		{"factor in time", "factor", plain, icadtest.Params{"inference": "variational", "components": 5}, "evidence convergence " + signal, "Bernoulli selection"},
 		{"sweep", "sweep", plain, icadtest.Params{"orders": []int{2, 3, 4}}, "tree " + signal, "2, 3 and 4"},
 	}
 }

@@ -30,6 +30,7 @@ var kinds = map[string]presentation{
 	"sweep":       {"Order sweep", with(describeSweep), true},
 	"nmf":         {"NMF", with(describeNMF), false},
 	"nmf_rank":    {"NMF ranks", with(describeRanks), true},
+	"factor":      {"Factor model", with(describeFactor), false},
 	"apply":       {title: "Applied model"},
 }
 

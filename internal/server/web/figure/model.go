@@ -87,6 +87,7 @@ func openModel(ctx context.Context, s *Study) (*model, error) {
 		return nil, err
 	}
 	m.listSampleFigures()
+	m.listTraces()
 	slices.SortStableFunc(m.figures, func(a, b figure) int { return rank(a.Spec) - rank(b.Spec) })
 	return m, nil
 }

@@ -161,17 +161,22 @@ func (w *writer) nmfRank() {
 }
 
 func (w *writer) factor() {
-	model := "A Bayesian Gaussian factor model " + w.cite(tipping1999)
+	model := "A Bayesian factor model with Gaussian noise and Bernoulli selection " + w.cite(knowles2011)
 	if w.choice("model") == "poisson" {
-		model = "A Bayesian Poisson-gamma factor model " + w.cite(cemgil2009)
+		model = "A Bayesian Gamma-Poisson factor model " + w.cite(cemgil2009)
 	}
+	tried := fmt.Sprint("up to ", param.Get[int](w.params, "components"))
+	if w.params.Has("ranks") {
+		tried = w.list("ranks")
+	}
+	w.say("%s was fitted by variational inference with %s components, and the evidence supported %s.", model, tried, count(w.ActiveComponents, "active component"))
 	if w.choice("inference") == "gibbs" {
-		w.say("%s was fitted by Gibbs sampling, in %s of %s after %d discarded, and checked by R-hat %s.", model,
-			count(param.Get[int](w.params, "chains"), "chain"), count(param.Get[int](w.params, "draws"), "draw"), param.Get[int](w.params, "burn_in"), w.cite(gelman1992))
-	} else {
-		w.say("%s was fitted by variational inference.", model)
+		w.say("The posterior was drawn by Gibbs sampling, in %s of %s after %d discarded. With their labels aligned, the largest split R-hat %s was %.2f, and the fewest effective draws were %.0f.",
+			count(param.Get[int](w.params, "chains"), "chain"), count(param.Get[int](w.params, "draws"), "draw"), param.Get[int](w.params, "burn_in"),
+			w.cite(gelman1992), w.RHat, w.EffectiveDraws)
 	}
-	w.say("It left %s.", count(w.ActiveComponents, "active component"))
+	w.convergence()
+	w.say("Credible intervals hold %.4g%% of the posterior.", 100*param.Get[float64](w.params, "credible_level"))
 }
 
 func (w *writer) apply() {

@@ -24,17 +24,19 @@ type Paragraph struct {
 
 // outcome is the part of a job's result that the paragraph reports.
 type outcome struct {
-	Version          string `json:"icad_version"`
-	Components       int    `json:"components"`
-	Rank             int    `json:"rank"`
-	Loss             string `json:"loss"`
-	Solver           string `json:"solver"`
-	Converged        *bool  `json:"converged"`
-	Iterations       int    `json:"iterations"`
-	Recommended      int    `json:"recommended"`
-	Subsample        int    `json:"subsample"`
-	ActiveComponents int    `json:"active_components"`
-	SuggestedExclude []int  `json:"suggested_exclude"`
+	Version          string  `json:"icad_version"`
+	Components       int     `json:"components"`
+	Rank             int     `json:"rank"`
+	Loss             string  `json:"loss"`
+	Solver           string  `json:"solver"`
+	Converged        *bool   `json:"converged"`
+	Iterations       int     `json:"iterations"`
+	Recommended      int     `json:"recommended"`
+	Subsample        int     `json:"subsample"`
+	ActiveComponents int     `json:"active_components"`
+	RHat             float64 `json:"r_hat"`
+	EffectiveDraws   float64 `json:"effective_draws"`
+	SuggestedExclude []int   `json:"suggested_exclude"`
 }
 
 type writer struct {

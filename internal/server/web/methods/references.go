@@ -23,6 +23,7 @@ var (
 	hyvarinen1999b    = reference{"Hyvärinen 1999b", "Hyvärinen A (1999b). Gaussian moments for noisy independent component analysis. IEEE Signal Processing Letters 6(6), 145–147."}
 	hyvarinen2005     = reference{"Hyvärinen 2005", "Hyvärinen A (2005). Estimation of non-normalized statistical models by score matching. Journal of Machine Learning Research 6, 695–709."}
 	kessy2018         = reference{"Kessy, Lewin and Strimmer 2018", "Kessy A, Lewin A, Strimmer K (2018). Optimal whitening and decorrelation. The American Statistician 72(4), 309–314."}
+	knowles2011       = reference{"Knowles and Ghahramani 2011", "Knowles D, Ghahramani Z (2011). Nonparametric Bayesian sparse factor models with application to gene expression modeling. Annals of Applied Statistics 5(2B), 1534–1552."}
 	lee1999           = reference{"Lee, Girolami and Sejnowski 1999", "Lee T-W, Girolami M, Sejnowski TJ (1999). Independent component analysis using an extended infomax algorithm for mixed subgaussian and supergaussian sources. Neural Computation 11(2), 417–441."}
 	leeSeung1999      = reference{"Lee and Seung 1999", "Lee DD, Seung HS (1999). Learning the parts of objects by non-negative matrix factorization. Nature 401, 788–791."}
 	li2007            = reference{"Li, Adalı and Calhoun 2007", "Li Y-O, Adalı T, Calhoun VD (2007). Estimating the number of independent components for functional magnetic resonance imaging data. Human Brain Mapping 28(11), 1251–1266."}
