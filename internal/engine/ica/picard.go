@@ -25,26 +25,18 @@ func picard(ctx context.Context, s *stage) error {
 		return maximiseLikelihood(ctx, s, &likelihood{newSigns(k, 1, s.Extended)})
 	}
 	s.Unmixing = linalg.Polar(s.Unmixing)
-	d := &descent{stage: s, objective: newRotation(shape{family: logCosh}, k, 1, s.Extended), memory: picardMemory}
-	if !s.Extended {
-		return d.minimiseForHeavyTails(ctx)
-	}
-	return s.pastSaddles(ctx, shape{family: logCosh}, func() error { d.forget(); return d.minimise(ctx) })
+	return maximiseLikelihood(ctx, s, newRotation(shape{family: logCosh}, k, 1, s.Extended))
 }
 
-func maximiseLikelihood(ctx context.Context, s *stage, model *likelihood) error {
+func maximiseLikelihood(ctx context.Context, s *stage, model objective) error {
 	d := &descent{stage: s, objective: model, memory: picardMemory}
-	if model.extended {
-		return d.minimise(ctx)
+	if s.Extended {
+		return s.pastSaddles(ctx, shape{family: logCosh}, func() error { d.forget(); return d.minimise(ctx) })
 	}
-	return d.minimiseForHeavyTails(ctx)
-}
-
-func (d *descent) minimiseForHeavyTails(ctx context.Context) error {
 	if err := d.minimise(ctx); err != nil {
 		return err
 	}
-	d.warnOfLightTails(d.objective.significance(d.stage, d.at), "set extended to true")
+	s.warnOfLightTails(model.significance(s, d.at), "set extended to true")
 	return nil
 }
 

@@ -21,8 +21,8 @@ type noisyModel struct {
 	covariance, shape, unmixing *mat.Dense
 	scale                       float64
 	sources                     []prior.Shape
-	// spikes lists the sources that are mostly a few huge values.
-	spikes []int
+	// held lists the sources that the assumed shapes cannot describe, and that stay as they started.
+	held []int
 }
 
 // inSources returns W·a·Wᵀ: a covariance of z as it appears in the linear estimates y = W·z.
@@ -127,6 +127,11 @@ func (m *noisyModel) average(ctx context.Context, blocks, sumRows int, visit fun
 // and the noise vanish. The equation above is free of the first fault, and the noise stays as it started.
 func modeEM(ctx context.Context, m *noisyModel, _ Data, opts Options, res *Result) error {
 	k := m.z.Rows
+	for i, shape := range m.sources {
+		if shape < 0.5 { // The mode is sought under Laplace's shape, or a flatter one.
+			m.held = append(m.held, i)
+		}
+	}
 	finder, offsets := newModeFinder(m.noise(), m.sources), kernel.NewPadded[float32](k, m.z.Cols)
 	velocity, run, share := mat.NewDense(k, k, nil), 0.0, 1.0
 	best, least := *m, math.Inf(1)
@@ -179,8 +184,8 @@ func (m *noisyModel) modeStep(ctx context.Context, finder *modeFinder, offsets k
 	return m.mixingStep(noiseTimesY)
 }
 
-// mixingStep returns (E[eyᵀ] − N)·E[yyᵀ]⁻¹. It leaves spikes as they started: a handful
-// of samples cannot balance that equation, and the model would drift without end.
+// mixingStep returns (E[eyᵀ] − N)·E[yyᵀ]⁻¹. Held sources take no part: a handful of
+// large samples cannot balance that equation, and the model would drift without end.
 func (m *noisyModel) mixingStep(noiseTimesY *mat.Dense) (*mat.Dense, error) {
 	var excess, transposed mat.Dense
 	excess.Sub(noiseTimesY, m.noise())
@@ -189,7 +194,7 @@ func (m *noisyModel) mixingStep(noiseTimesY *mat.Dense) (*mat.Dense, error) {
 	}
 	step := mat.DenseCopyOf(transposed.T())
 	none := make([]float64, len(m.sources))
-	for _, i := range m.spikes {
+	for _, i := range m.held {
 		step.SetRow(i, none)
 		step.SetCol(i, none)
 	}

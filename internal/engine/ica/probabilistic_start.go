@@ -34,7 +34,7 @@ func startNoisyModel(ctx context.Context, data Data, opts Options) (*noisyModel,
 	m.sources = make([]prior.Shape, len(marginals))
 	for i, marginal := range marginals {
 		if marginal.IsSpike() {
-			m.spikes = append(m.spikes, i)
+			m.held = append(m.held, i)
 		}
 	}
 	return m, parallel.For(ctx, len(marginals), func(i int) error {

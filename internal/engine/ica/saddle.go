@@ -7,10 +7,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
+	"github.com/icad-project/icad/internal/engine/linalg"
 	"github.com/icad-project/icad/internal/engine/parallel"
 )
 
-// pastSaddles runs an orthogonal solver until no pair of its components improves by a
+// pastSaddles runs a solver until no pair of its components improves by a
 // 45° turn (Tichavský, Koldovský and Oja 2006). Two sources mixed equally are a
 // stationary point, where a solver can stop as if it had converged. Later stages
 // start from the answer of the first, so only the first is tested.
@@ -30,8 +31,11 @@ func (s *stage) pastSaddles(ctx context.Context, f shape, solve func() error) er
 		if err := solve(); err != nil || !s.first || s.noise != nil || s.exhausted() || round == rounds {
 			return err
 		}
+		solved := mat.DenseCopyOf(s.Unmixing)
+		linalg.UnitRows(s.Unmixing) // A likelihood leaves each component at a scale of its own.
 		turned, err := s.turnPairs(ctx, 2, distance, func(before, after float64, _ int) bool { return after > 1.1*before })
 		if err != nil || !turned {
+			s.Unmixing = solved
 			return err
 		}
 	}

@@ -144,13 +144,17 @@ func TestEverySolverSeparatesRareBursts(t *testing.T) {
 }
 
 // At scikit-learn's tolerance, a start near 45° between two equal sources looks converged.
-func TestFastICADoesNotStopAtASaddle(t *testing.T) {
+func TestSolversDoNotStopAtASaddle(t *testing.T) {
 	m := mixedTails(4, 5000, 0, 2)
 	data := sphere(t, m.X, 0)
 	for seed := range uint64(300) {
 		res := data.fit(t, ica.Options{Algorithm: "fastica", Tolerance: 1e-3, Seed: seed})
 		if amari := score.Amari(res.Unmixing, m.Mixing); amari > 0.05 {
 			t.Fatalf("seed %d: Amari index %.3f", seed, amari)
+		}
+		res = data.fit(t, ica.Options{Algorithm: "infomax", Extended: true, Tolerance: 1e-2, Seed: seed})
+		if amari := score.Amari(res.Unmixing, m.Mixing); amari > 0.1 {
+			t.Fatalf("infomax, seed %d: Amari index %.3f", seed, amari)
 		}
 	}
 }

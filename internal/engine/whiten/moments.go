@@ -22,13 +22,15 @@ import (
 type Moments struct {
 	Samples int
 	view.Summary
-	// Covariance is m×m. It is nil when there are no more samples than channels.
+	// Covariance is m×m. It is nil when there are no more samples than channels, and after MeasureMeans.
 	Covariance *mat.Dense
 
 	x engine.Matrix
 	// retained is the data less shift, a channel a row, if Measure was asked to keep it.
 	retained kernel.Mat[float32]
 	shift    []float64
+	// reducing is the data as Leading read them, if it found the axes.
+	reducing *standardised
 }
 
 // Measure reads x once. With retain it keeps a float32 copy, which the first call
@@ -120,6 +122,9 @@ func (m *Moments) Centred() engine.Matrix { return view.Shifted(m.x, m.Mean) }
 
 // Project returns the k signals weights·(x − mean), one a row.
 func (m *Moments) Project(ctx context.Context, weights *mat.Dense) (kernel.Mat[float32], error) {
+	if m.reducing != nil {
+		return m.reducing.project(ctx, scaleColumns(mat.DenseCopyOf(weights), m.Deviation))
+	}
 	k, cols := weights.Dims()
 	retained := m.retained
 	m.retained = kernel.Mat[float32]{}

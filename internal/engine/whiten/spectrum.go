@@ -30,7 +30,7 @@ type Options struct {
 type Spectrum struct {
 	*Moments
 	Scaling
-	// Values are the variances of the directions that can be kept, in falling order.
+	// Values are the variances of the directions that can be kept, in falling order. After Leading they are only the first few.
 	Values []float64
 	// Rank counts the directions above the rounding level, vanishingly small ones included.
 	Rank int
@@ -39,7 +39,17 @@ type Spectrum struct {
 	// KnownNoise is the noise's variance in the units of Values, or zero if none was given.
 	KnownNoise float64
 
-	axes func(ctx context.Context, k int) (Axes, error)
+	// remainder is the variance of the directions that Leading did not look for.
+	remainder float64
+	axes      func(ctx context.Context, k int) (Axes, error)
+}
+
+// Directions counts the directions that can be kept, with those that Leading did not look for.
+func (s *Spectrum) Directions() int {
+	if s.remainder > 0 {
+		return s.Rank
+	}
+	return len(s.Values)
 }
 
 // Axes are k directions in the data. Both matrices are k×m.

@@ -52,10 +52,10 @@ func (s *Spectrum) NoiseVariance(k int) float64 {
 	switch {
 	case s.KnownNoise > 0:
 		return s.KnownNoise
-	case k >= len(s.Values):
+	case k >= s.Directions():
 		return 0
 	case s.Covariance == nil:
-		return floats.Sum(s.Values[k:]) / float64(len(s.Mean)-k)
+		return (floats.Sum(s.Values[k:]) + s.remainder) / float64(len(s.Mean)-k)
 	}
 	return floats.Sum(s.Values[k:]) / float64(len(s.Values)-k)
 }

@@ -26,14 +26,7 @@ type wideData struct {
 
 func loadWide[F kernel.Float](ctx context.Context, m *Moments) (wideData, error) {
 	cols := len(m.Mean)
-	standardised, data := view.Scaled(m.Centred(), reciprocals(m.Deviation)), kernel.NewPadded[F](m.Samples, cols)
-	pieces := view.Pieces(standardised)
-	err := parallel.For(ctx, len(pieces), func(i int) error {
-		return view.Visit(standardised, pieces[i], func(block view.Block, start int) error {
-			kernel.Copy(data.RowRange(start, start+block.Rows), block)
-			return nil
-		})
-	})
+	data, err := load[F](ctx, view.Scaled(m.Centred(), reciprocals(m.Deviation)))
 	return wideData{
 		rows: m.Samples, panels: view.Spans{{Start: 0, End: cols}}.Cut(max(504, (1<<16)/m.Samples)),
 		load: func(dst view.Block, panel view.Span) { kernel.Copy(dst, data.ColRange(panel.Start, panel.End)) },
@@ -52,17 +45,10 @@ func (w wideData) visit(i int, gains []float64, use func(block view.Block, panel
 
 // eigen decomposes the T×T Gram matrix, whose eigenvalues are the covariance's.
 func (w wideData) eigen(ctx context.Context, gains []float64) (*linalg.Eigen, error) {
-	// The cores share out bands of the one matrix, since a copy for each would outweigh the data.
-	total, bands := kernel.New[float64](w.rows, w.rows), view.Spans{{Start: 0, End: w.rows}}.Cut(96)
+	total := kernel.New[float64](w.rows, w.rows)
 	var err error
 	for i := 0; i < len(w.panels) && err == nil; i++ {
-		w.visit(i, gains, func(block view.Block, _ view.Span) {
-			err = parallel.For(ctx, len(bands), func(b int) error {
-				start, end := bands[b].Start, bands[b].End
-				kernel.MulTAdd(total.RowRange(start, end).ColRange(start, w.rows), block.RowRange(start, end), block.RowRange(start, w.rows))
-				return nil
-			})
-		})
+		w.visit(i, gains, func(block view.Block, _ view.Span) { err = linalg.AddRowProducts(ctx, total, block) })
 	}
 	if err != nil {
 		return nil, err
@@ -78,11 +64,11 @@ func (s *Spectrum) analyseWide(ctx context.Context, opts Options, rounding []flo
 	if opts.NoiseCovariance != nil || (opts.NoiseVariance > 0 && len(s.Groups) > 1) {
 		return fault.Invalidf("noise_covariance", `with no more samples than channels, known noise must be one noise_variance for channels of one scale; use that with scale "none"`)
 	}
-	load, smallest := loadWide[float64], 100*resolution
+	read, smallest := loadWide[float64], 100*resolution
 	if 8*s.Samples*cols > WideDoubleBytes {
-		load, smallest = loadWide[float32], 1e4*resolution
+		read, smallest = loadWide[float32], 1e4*resolution
 	}
-	data, err := load(ctx, s.Moments)
+	data, err := read(ctx, s.Moments)
 	if err != nil {
 		return err
 	}

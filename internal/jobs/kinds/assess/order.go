@@ -55,7 +55,7 @@ type orderResult struct {
 func runOrder(ctx context.Context, req *kind.Request) (*kind.Output, error) {
 	reading := *req
 	reading.Progress = req.Progress.Between(0, 5) // Preparation reports the first tenth, and here is half the work.
-	p, err := linear.Prepare(ctx, &reading, false)
+	p, err := linear.Prepare(ctx, &reading, linear.Needs{WholeSpectrum: true})
 	if err != nil {
 		return nil, err
 	}

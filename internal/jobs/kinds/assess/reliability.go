@@ -71,7 +71,7 @@ func runReliability(ctx context.Context, req *kind.Request) (*kind.Output, error
 	if principal.Params = maps.Clone(req.Params); whitening != string(whiten.BiasCorrected) {
 		principal.Params["whitening"] = string(whiten.PCA)
 	}
-	p, err := linear.Prepare(ctx, &principal, true)
+	p, err := linear.Prepare(ctx, &principal, linear.Needs{Signals: true, WholeSpectrum: true})
 	if err != nil {
 		return nil, err
 	}

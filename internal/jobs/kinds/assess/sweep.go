@@ -95,7 +95,7 @@ type sweepResult struct {
 }
 
 func runSweep(ctx context.Context, req *kind.Request) (*kind.Output, error) {
-	p, err := linear.Prepare(ctx, atHighestOrder(req), true)
+	p, err := linear.Prepare(ctx, atHighestOrder(req), linear.Needs{Signals: true})
 	if err != nil {
 		return nil, err
 	}

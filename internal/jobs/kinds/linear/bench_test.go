@@ -75,7 +75,7 @@ func BenchmarkAroundTheSolver(b *testing.B) {
 
 func aroundTheSolver(b *testing.B, req *kind.Request) {
 	ctx := b.Context()
-	p, err := linear.Prepare(ctx, req, true)
+	p, err := linear.Prepare(ctx, req, linear.Needs{Signals: true})
 	check(b, err)
 	choice, err := p.Choose(ctx)
 	check(b, err)

@@ -52,7 +52,7 @@ func (p *Prepared) Whiten(ctx context.Context, choice whiten.Choice) (*Whitened,
 	if method(p.params) == whiten.BiasCorrected {
 		w.Data.Noise, w.Data.UnitNoise = transform.Noise(), transform.UnitNoise
 		if p.Spectrum.KnownNoise == 0 {
-			w.Data.NoiseDimensions = len(p.Spectrum.Values) - choice.Count
+			w.Data.NoiseDimensions = p.Spectrum.Directions() - choice.Count
 		}
 	}
 	w.Data.Z, err = p.Spectrum.Project(ctx, transform.Filters)

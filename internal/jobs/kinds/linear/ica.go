@@ -20,7 +20,7 @@ func ICA() *kind.Kind {
 }
 
 func runICA(ctx context.Context, req *kind.Request) (*kind.Output, error) {
-	p, err := Prepare(ctx, req, true)
+	p, err := Prepare(ctx, req, Needs{Signals: true})
 	if err != nil {
 		return nil, err
 	}

@@ -207,6 +207,8 @@ type footprint struct {
 	components                int
 	// retains is true when the first reading of the data is to be kept, and become the signals.
 	retains bool
+	// reduces is true when so few components are wanted that it pays to look for those alone.
+	reduces bool
 }
 
 func (in *Input) footprint(limits kind.Limits) footprint {
@@ -245,8 +247,11 @@ func (in *Input) footprint(limits kind.Limits) footprint {
 		f.solver += jointdiag.StackBytes(f.components, max(100, len(param.Get[[]int](p, "lags"))))
 	}
 	fits := limits.Memory == 0 || f.spectrum+f.solver+4*m*t <= limits.Memory
-	f.retains, f.signals = fits && m < t && (2*k > m || filters || in.Spatial()), 4*k*t
-	if f.retains {
+	f.reduces = whiten.IsLargeReduction(rows, cols, r.Count)
+	f.retains, f.signals = fits && m < t && (2*k > m || filters || in.Spatial() || f.reduces), 4*k*t
+	if f.retains && f.reduces {
+		f.spectrum += 4 * m * t
+	} else if f.retains {
 		f.signals = 4 * m * t
 	}
 	return f

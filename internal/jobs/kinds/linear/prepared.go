@@ -38,9 +38,16 @@ type Prepared struct {
 // prepareShare is the part of a job's progress that Prepare reports.
 const prepareShare = 0.1
 
-// Prepare follows PreparationParams, and reads the data for their spectrum. With
-// forICA it keeps what it read, if that makes Prepared.Whiten faster.
-func Prepare(ctx context.Context, req *kind.Request, forICA bool) (*Prepared, error) {
+// Needs says what a job will ask of its prepared data.
+type Needs struct {
+	// Signals is true if it will call Whiten, which may be faster if what was read is kept.
+	Signals bool
+	// WholeSpectrum is true if it looks beyond the components that its parameters ask for.
+	WholeSpectrum bool
+}
+
+// Prepare follows PreparationParams, and reads the data for their spectrum.
+func Prepare(ctx context.Context, req *kind.Request, needs Needs) (*Prepared, error) {
 	in, err := resolve(req)
 	if err != nil {
 		return nil, err
@@ -49,7 +56,16 @@ func Prepare(ctx context.Context, req *kind.Request, forICA bool) (*Prepared, er
 	if err := p.maskChannels(ctx); err != nil {
 		return nil, err
 	}
-	moments, err := p.measure(ctx, forICA && p.footprint(req.Limits).retains, req.Progress.Between(0, prepareShare))
+	footprint, count := p.footprint(req.Limits), request(p.params).Count
+	whole := func(ctx context.Context, x engine.Matrix) (*whiten.Moments, error) {
+		return whiten.Measure(ctx, x, needs.Signals && footprint.retains, req.Progress.Between(0, prepareShare))
+	}
+	measure, reduces := whole, footprint.reduces && !needs.WholeSpectrum
+	if reduces {
+		measure = whiten.MeasureMeans
+	}
+	req.Progress.Report("preparing", 0)
+	moments, err := p.measure(ctx, measure)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +73,16 @@ func Prepare(ctx context.Context, req *kind.Request, forICA bool) (*Prepared, er
 	if err != nil {
 		return nil, err
 	}
-	if p.Spectrum, err = moments.Spectrum(ctx, opts); err != nil {
+	if reduces {
+		p.Spectrum, err = moments.Leading(ctx, opts, count, footprint.retains)
+		if p.Spectrum == nil && err == nil && moments.Samples > len(moments.Mean) {
+			moments, err = whole(ctx, p.Samples.Fit)
+		}
+	}
+	if p.Spectrum == nil && err == nil {
+		p.Spectrum, err = moments.Spectrum(ctx, opts)
+	}
+	if err != nil {
 		return nil, err
 	}
 	p.warn()
@@ -65,13 +90,12 @@ func Prepare(ctx context.Context, req *kind.Request, forICA bool) (*Prepared, er
 }
 
 // measure prepares the samples, and does so again if that leaves some channel constant.
-func (p *Prepared) measure(ctx context.Context, retain bool, progress engine.Progress) (*whiten.Moments, error) {
+func (p *Prepared) measure(ctx context.Context, measure func(context.Context, engine.Matrix) (*whiten.Moments, error)) (*whiten.Moments, error) {
 	for {
-		progress.Report("preparing", 0)
 		if err := p.takeSamples(ctx); err != nil {
 			return nil, err
 		}
-		moments, err := whiten.Measure(ctx, p.Samples.Fit, retain, progress)
+		moments, err := measure(ctx, p.Samples.Fit)
 		if err != nil {
 			return nil, err
 		}

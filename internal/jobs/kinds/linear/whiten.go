@@ -51,7 +51,7 @@ type whitenResult struct {
 func runWhiten(ctx context.Context, req *kind.Request) (*kind.Output, error) {
 	stretched := *req
 	stretched.Progress = req.Progress.Between(0, 0.9/prepareShare)
-	p, err := Prepare(ctx, &stretched, false)
+	p, err := Prepare(ctx, &stretched, Needs{})
 	if err != nil {
 		return nil, err
 	}
