@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -46,10 +47,13 @@ func planTasks(ctx context.Context, paths []string, join string) []task {
 	if len(recordings) > 1 {
 		all.label += fmt.Sprintf(" and %d more", len(recordings)-1)
 	}
-	notWAV := func(r recording) bool { return r.err != nil || !strings.EqualFold(filepath.Ext(r.path), ".wav") }
-	if join == "channels" && !slices.ContainsFunc(recordings, notWAV) {
-		// They go in one upload, so that the sources come back as sound.
-		all.recordings = []recording{{path: all.label, files: all.files()}}
+	if join == "channels" {
+		// They go in one upload, which the server joins.
+		joined := recording{path: all.label, files: all.files()}
+		for _, r := range recordings {
+			joined.err = cmp.Or(joined.err, r.err)
+		}
+		all.recordings = []recording{joined}
 	}
 	if join != "none" {
 		return []task{all}

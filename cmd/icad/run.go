@@ -90,6 +90,9 @@ func (b *batch) readSettings(ctx context.Context) error {
 		return fmt.Errorf("a job of kind %s takes one recording, so --join samples does not apply", kind.Name)
 	}
 	b.upload = url.Values{}
+	if b.Join == "channels" {
+		b.upload.Set("join", b.Join)
+	}
 	given := map[string]string{}
 	for name, value := range b.Set {
 		if slices.Contains(uploadOptions, name) {
@@ -152,11 +155,11 @@ func (b *batch) runEach(ctx context.Context, tasks []task) error {
 
 // outcome is what became of a task, as far as it got.
 type outcome struct {
-	// uploads has a dataset for each recording. The job's datasets are the same, unless they were joined.
-	uploads, datasets []*client.Dataset
-	job               *client.Job
-	components        []kind.Component
-	saved             []string
+	// datasets has one for each recording.
+	datasets   []*client.Dataset
+	job        *client.Job
+	components []kind.Component
+	saved      []string
 }
 
 func (b *batch) runTask(ctx context.Context, t task, dir string) error {
@@ -181,7 +184,7 @@ func (b *batch) runTask(ctx context.Context, t task, dir string) error {
 	b.warn(t, &o)
 	if b.Server == "" && b.Keep == "" {
 		// A study's worth of uploads would fill the temporary folder, which goes at the end in any case.
-		for _, dataset := range o.uploads {
+		for _, dataset := range o.datasets {
 			_ = b.api.DeleteDataset(ctx, dataset.ID)
 		}
 	}
@@ -192,7 +195,7 @@ func (b *batch) runTask(ctx context.Context, t task, dir string) error {
 }
 
 // store uploads a task's recordings.
-func (b *batch) store(ctx context.Context, t task, o *outcome, bar *progress) (err error) {
+func (b *batch) store(ctx context.Context, t task, o *outcome, bar *progress) error {
 	for _, r := range t.recordings {
 		dataset, err := r.upload(ctx, b.api, b.upload, func(done float64) { bar.show("reading", done) })
 		if err != nil && len(t.recordings) > 1 {
@@ -200,14 +203,9 @@ func (b *batch) store(ctx context.Context, t task, o *outcome, bar *progress) (e
 		} else if err != nil {
 			return err
 		}
-		o.uploads = append(o.uploads, dataset)
+		o.datasets = append(o.datasets, dataset)
 	}
-	o.datasets = o.uploads
-	if b.Join == "channels" && len(o.uploads) > 1 {
-		o.datasets = make([]*client.Dataset, 1)
-		o.datasets[0], err = joinChannels(ctx, b.api, t.recordings, o.uploads)
-	}
-	return err
+	return nil
 }
 
 // fit submits a task's job and sees it through.

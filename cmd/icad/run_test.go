@@ -189,7 +189,7 @@ func TestJoinChannelsOfTables(t *testing.T) {
 	if !mat.Equal(s.Data(id), m.X) {
 		t.Error("the joined values are not those of the files")
 	}
-	wantText(t, string(s.Get("/v1/datasets/"+id)), `"Fp1","b_`, `"sample_rate":100`)
+	wantText(t, string(s.Get("/v1/datasets/"+id)), `"Fp1","b","c"`, `"sample_rate":100`)
 
 	write(t, "short.npy", icadtest.NPY(m.X.Slice(0, 1999, 0, 3)))
 	wantText(t, icad(t, exitFailure, "separate a.csv short.npy --join channels -o out").log, "1999 samples")

@@ -166,7 +166,7 @@ var likeInput = map[string]struct{ recording, sources string }{
 	"mat":         {"mat", "mat"},
 	"nifti":       {"nii", "nii"},
 	"npy":         {"npy", "npy"},
-	"npz":         {"npy", "npy"},
+	"npz":         {"npz", "npz"},
 	"wav":         {"wav", "wav"},
 }
 

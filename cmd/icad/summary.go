@@ -26,7 +26,7 @@ const (
 )
 
 func (b *batch) summarise(t task, o *outcome, dir string, took time.Duration) {
-	for i, dataset := range o.uploads {
+	for i, dataset := range o.datasets {
 		fmt.Fprintf(b.out, "%s: %s\n", printable(t.recordings[i].path), describeDataset(dataset))
 	}
 	fmt.Fprintln(b.out)
@@ -57,7 +57,7 @@ func (b *batch) warn(t task, o *outcome) {
 			fmt.Fprintln(b.log, printable(line))
 		}
 	}
-	for i, dataset := range o.uploads {
+	for i, dataset := range o.datasets {
 		for _, w := range dataset.Warnings {
 			say(t.recordings[i].path, w.Code, w.Message)
 		}

@@ -34,7 +34,7 @@ type Meta struct {
 	SampleRate float64 `json:"sample_rate,omitempty"`
 	// LayoutAssumed is true for a bare matrix uploaded without the rows option.
 	LayoutAssumed bool `json:"layout_assumed,omitempty"`
-	// Transposed is true when the upload said rows=channels.
+	// Transposed is true when the file's rows are the channels.
 	Transposed bool `json:"transposed,omitempty"`
 	// Missing counts the NaN cells.
 	Missing int64 `json:"missing,omitempty"`

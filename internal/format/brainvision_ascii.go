@@ -9,13 +9,10 @@ import (
 	"math"
 	"strconv"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/format/array"
+	"github.com/icad-project/icad/internal/format/delimited"
 )
 
 // asciiParser turns BrainVision's text data into float64 in the same order. A line is
@@ -52,7 +49,7 @@ func parseASCIIValues(ctx context.Context, h ini, data File, l array.Layout, opt
 	if h.get(section, "DecimalSymbol") == "," {
 		separators = " \t;"
 	}
-	words := bufio.NewScanner(transform.NewReader(data.stream(), unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	words := bufio.NewScanner(delimited.Decode(data.SectionReader))
 	words.Split(splitWords(separators))
 	for n := 0; err == nil && words.Scan(); n++ {
 		if err = p.take(words.Bytes()); err == nil && n%(1<<16) == 0 {

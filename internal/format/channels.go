@@ -113,3 +113,59 @@ func listSome(names []string) string {
 
 // defaultName names a channel by its position, which is from 0 as in a job's parameters.
 func defaultName(col int) string { return "ch" + strconv.Itoa(col) }
+
+// This file holds what the formats of physiological recordings share.
+
+// typeFromWord reads a channel type as EDF+, EEGLAB and BIDS spell it, or returns "".
+func typeFromWord(word string) dataset.ChannelType {
+	switch strings.ToLower(strings.TrimSpace(word)) {
+	case "eeg", "seeg", "ecog", "dbs":
+		return dataset.EEG
+	case "meg", "mag", "grad", "megmag", "meggrad", "megplanar":
+		return dataset.MEG
+	case "eog", "heog", "veog", "loc", "roc":
+		return dataset.EOG
+	case "ecg", "ekg":
+		return dataset.ECG
+	case "emg":
+		return dataset.EMG
+	case "trigger", "trig", "stim", "status", "event":
+		return dataset.Trigger
+	case "audio", "sound":
+		return dataset.Audio
+	case "misc", "resp", "temp", "sao2", "spo2", "light", "gsr", "eda", "ppg", "pleth", "eye", "eyegaze", "pupil":
+		return dataset.Misc
+	}
+	return ""
+}
+
+// typeFromLabel reads an electrode's label. Unlike a column's name in a table of
+// genes, any label with "EOG" in it is one, and EDF+ puts the type first.
+func typeFromLabel(label string) dataset.ChannelType {
+	lower := strings.ToLower(label)
+	for _, word := range []string{"eog", "ecg", "ekg", "emg"} {
+		if strings.Contains(lower, word) {
+			return typeFromWord(word)
+		}
+	}
+	if t := typeFromName(label); t != "" {
+		return t
+	}
+	if end := strings.IndexAny(lower, " -"); end > 0 {
+		lower = lower[:end]
+	}
+	return typeFromWord(lower)
+}
+
+// microvoltsIn returns the microvolts in one of a unit, or 0 if it is not a voltage.
+func microvoltsIn(unit string) float64 {
+	return map[string]float64{"V": 1e6, "mV": 1e3, "uV": 1, "µV": 1, "μV": 1, "nV": 1e-3}[unit]
+}
+
+// typeByUnit is the type of an unlabelled channel in a format made for EEG.
+func typeByUnit(unit string) dataset.ChannelType {
+	if microvoltsIn(unit) > 0 {
+		return dataset.EEG
+	}
+	return dataset.Misc
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,8 +78,6 @@ func companionNames(ctx context.Context, path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts, release := Options{}.withWorkspace()
-	defer release()
 	file := File{Name: filepath.Base(path), SectionReader: io.NewSectionReader(opened, 0, info.Size())}
 	if file, err = gunzipStart(file); err != nil {
 		return nil, err
@@ -87,5 +86,54 @@ func companionNames(ctx context.Context, path string) ([]string, error) {
 	if err != nil || format.Companions == nil {
 		return nil, err
 	}
-	return format.Companions(ctx, file, opts)
+	return format.companionsOf(ctx, file, Options{})
+}
+
+// withExtension names the file that shares a header's stem.
+func withExtension(name, extension string) string {
+	name = baseName(name)
+	return strings.TrimSuffix(name, path.Ext(name)) + extension
+}
+
+// companionNamesOf lists the name that a header gives, and then the one that the file
+// would have if it was renamed along with the header.
+func companionNamesOf(header File, named string) []string {
+	if named == "" {
+		return nil
+	}
+	return slices.Compact([]string{baseName(named), withExtension(header.Name, path.Ext(baseName(named)))})
+}
+
+// findCompanion looks for a file by either of those names, and then takes the only
+// one that was sent with its extension.
+func findCompanion(header File, named string, others []File) (File, bool) {
+	for _, name := range companionNamesOf(header, named) {
+		if i := slices.IndexFunc(others, func(f File) bool { return f.isOneOf([]string{name}) }); i >= 0 {
+			return others[i], true
+		}
+	}
+	alike := slices.DeleteFunc(slices.Clone(others), func(f File) bool {
+		return path.Ext(f.Name) != "" && !strings.EqualFold(path.Ext(f.Name), path.Ext(baseName(named)))
+	})
+	if len(alike) != 1 {
+		return File{}, false
+	}
+	return alike[0], true
+}
+
+func missingCompanion(header File, named string) error {
+	return fault.Invalidf("", "%s is only a header, and its values are in %q; send both in one upload, as in curl -F file=@HEADER -F file=@DATA",
+		header.label(), baseName(named))
+}
+
+// isOneOf ignores folders and case, as Windows would.
+func (f File) isOneOf(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(baseName(name), baseName(f.Name)) })
+}
+
+// companionsOf looks at a header without using up the allowance that reading it needs.
+func (f *Format) companionsOf(ctx context.Context, header File, opts Options) ([]string, error) {
+	opts, release := opts.withWorkspace()
+	defer release()
+	return f.Companions(ctx, header, opts)
 }

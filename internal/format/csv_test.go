@@ -27,54 +27,57 @@ func utf16(order unicode.Endianness, text string) string {
 func TestTextAsPeopleSaveItGivesTheCleanResult(t *testing.T) {
 	continental := replace(cleanText, ",", ";", ".", ",")
 	for name, text := range map[string]string{
-		"clean":                 cleanText,
-		"tabs":                  replace(cleanText, ",", "\t"),
-		"semicolons":            replace(cleanText, ",", ";"),
-		"pipes":                 replace(cleanText, ",", "|"),
-		"spaces":                "  " + replace(cleanText, ",", "   ", "\n", " \n  "),
-		"padded":                replace(cleanText, ",", " , "),
-		"CRLF":                  replace(cleanText, "\n", "\r\n"),
-		"CR":                    replace(cleanText, "\n", "\r"),
-		"CRCRLF":                replace(cleanText, "\n", "\r\r\n"),
-		"no final line end":     strings.TrimSpace(cleanText),
-		"DOS end of file":       cleanText + "\x1a",
-		"byte-order mark":       "\ufeff" + cleanText,
-		"UTF-16":                utf16(unicode.LittleEndian, replace(cleanText, ",", "\t", "\n", "\r\n")),
-		"UTF-16 big-endian":     utf16(unicode.BigEndian, cleanText),
-		"gzip":                  gzipped(cleanText),
-		"decimal commas":        continental,
-		"decimal commas, tabs":  replace(continental, ";", "\t"),
-		"decimal commas, space": replace(continental, ";", " "),
-		"quoted decimal commas": `"` + strings.TrimSuffix(replace(continental, ";", `","`, "\n", "\"\n\""), `"`),
-		"thousands points":      replace(continental, "1234", "1.234", "1000", "1.000"),
-		"thousands spaces":      replace(continental, "1234", "1\u00a0234"),
-		"thousands commas":      replace(cleanText, "-1234.5", `"-1,234.5"`, "1000", `"1,000"`),
-		"true minus":            replace(cleanText, "-", "\u2212"),
-		"exponents":             replace(cleanText, "1000", "1E+03", "1.25", "0.125D+01"),
-		"comments":              "# made on 2 May, 10.5\n% more\n" + replace(cleanText, "\n0.008", "\n# pause, 1, 2\n0.008") + "// end\n",
-		"title":                 "Session 3,,\n,,\n" + cleanText,
-		"settings":              "Subject,12\nGain,2.5\n\n" + cleanText,
-		"group row":             "Values,,\n" + cleanText,
-		"units row":             replace(cleanText, "Cz\n", "Cz\ns,µV,µV\n"),
-		"dashes for units":      replace(cleanText, "Cz\n", "Cz\n-,-,-\n"),
-		"sep line":              "sep=;\n" + continental,
-		"code fence":            "```csv\n" + cleanText + "```\n",
-		"empty rows":            replace(cleanText, "\n0.004", "\n\n,,\n   \n0.004") + ",,\n,,\n",
-		"trailing separators":   replace(cleanText, "\n", ",\n"),
-		"only rows trail":       replace(cleanText, "Cz\n", "Cz\n", "\n", ",\n"),
-		"only the header":       replace(cleanText, "Cz\n", "Cz,\n"),
-		"empty first column":    "," + strings.TrimSuffix(replace(cleanText, "\n", "\n,"), ","),
-		"text column":           replace(cleanText, "Cz\n", "Cz,Remarks\n", "\n", ",\"fine, \"\"really\"\"\nso\"\n"),
-		"numpy header":          "# " + replace(cleanText, ",", " "),
-		"pandas index":          ",time,Fz,Cz\n0,0,1.25,-1234.5\n1,0.004,2,3.125\n2,0.008,-0.5,1000\n",
-		"R short header":        "\"time\" \"Fz\" \"Cz\"\n\"1\" 0 1.25 -1234.5\n\"2\" 0.004 2 3.125\n\"3\" 0.008 -0.5 1000\n",
-		"time last":             "Fz,Cz,Time [s]\n1.25,-1234.5,0\n2,3.125,0.004\n-0.5,1000,0.008\n",
-		"milliseconds":          replace(cleanText, "time", "time_ms", "0.00", ""),
-		"milliseconds as units": replace(cleanText, "Cz\n", "Cz\n(ms),uV,uV\n", "0.00", ""),
-		"epoch milliseconds":    replace(cleanText, "\n0,", "\n1700000000000,", "0.00", "170000000000"),
-		"clock at midnight":     replace(cleanText, "\n0,", "\n23:59:59.996,", "0.004", "00:00:00.000", "0.008", "00:00:00.004"),
-		"ISO times":             replace(cleanText, "\n0,", "\n2024-03-01T10:00:00Z,", "0.004", "2024-03-01T11:00:00.004+01:00", "0.008", "2024-03-01T10:00:00.008Z"),
-		"day-first dates":       replace(cleanText, "\n0,", "\n01/02/2024 1:00:00.000 PM,", "0.004", "01/02/2024 1:00:00.004 PM", "0.008", "01/02/2024 1:00:00.008 PM"),
+		"clean":                     cleanText,
+		"tabs":                      replace(cleanText, ",", "\t"),
+		"semicolons":                replace(cleanText, ",", ";"),
+		"pipes":                     replace(cleanText, ",", "|"),
+		"spaces":                    "  " + replace(cleanText, ",", "   ", "\n", " \n  "),
+		"padded":                    replace(cleanText, ",", " , "),
+		"CRLF":                      replace(cleanText, "\n", "\r\n"),
+		"CR":                        replace(cleanText, "\n", "\r"),
+		"CRCRLF":                    replace(cleanText, "\n", "\r\r\n"),
+		"no final line end":         strings.TrimSpace(cleanText),
+		"DOS end of file":           cleanText + "\x1a",
+		"byte-order mark":           "\ufeff" + cleanText,
+		"UTF-16":                    utf16(unicode.LittleEndian, replace(cleanText, ",", "\t", "\n", "\r\n")),
+		"UTF-16 big-endian":         utf16(unicode.BigEndian, cleanText),
+		"gzip":                      gzipped(cleanText),
+		"decimal commas":            continental,
+		"decimal commas, tabs":      replace(continental, ";", "\t"),
+		"decimal commas, space":     replace(continental, ";", " "),
+		"quoted decimal commas":     `"` + strings.TrimSuffix(replace(continental, ";", `","`, "\n", "\"\n\""), `"`),
+		"thousands points":          replace(continental, "1234", "1.234", "1000", "1.000"),
+		"thousands spaces":          replace(continental, "1234", "1\u00a0234"),
+		"thousands commas":          replace(cleanText, "-1234.5", `"-1,234.5"`, "1000", `"1,000"`),
+		"true minus":                replace(cleanText, "-", "\u2212"),
+		"exponents":                 replace(cleanText, "1000", "1E+03", "1.25", "0.125D+01"),
+		"comments":                  "# made on 2 May, 10.5\n% more\n" + replace(cleanText, "\n0.008", "\n# pause, 1, 2\n0.008") + "// end\n",
+		"title":                     "Session 3,,\n,,\n" + cleanText,
+		"settings":                  "Subject,12\nGain,2.5\n\n" + cleanText,
+		"group row":                 "Values,,\n" + cleanText,
+		"units row":                 replace(cleanText, "Cz\n", "Cz\ns,µV,µV\n"),
+		"dashes for units":          replace(cleanText, "Cz\n", "Cz\n-,-,-\n"),
+		"single quotes":             replace(cleanText, "time,Fz,Cz", "'Elapsed time','Fz','Cz'\n'm:ss.mmm','mV','mV'", "\n0,", "\n'0:00.000',", "0.004", "'0:00.004'", "0.008", "'0:00.008'"),
+		"commas only in the header": replace(cleanText, "time,Fz,Cz", "time, Fz, Cz", ",", " "),
+		"time known by its unit":    replace(cleanText, "time", "czas (s)"),
+		"sep line":                  "sep=;\n" + continental,
+		"code fence":                "```csv\n" + cleanText + "```\n",
+		"empty rows":                replace(cleanText, "\n0.004", "\n\n,,\n   \n0.004") + ",,\n,,\n",
+		"trailing separators":       replace(cleanText, "\n", ",\n"),
+		"only rows trail":           replace(cleanText, "Cz\n", "Cz\n", "\n", ",\n"),
+		"only the header":           replace(cleanText, "Cz\n", "Cz,\n"),
+		"empty first column":        "," + strings.TrimSuffix(replace(cleanText, "\n", "\n,"), ","),
+		"text column":               replace(cleanText, "Cz\n", "Cz,Remarks\n", "\n", ",\"fine, \"\"really\"\"\nso\"\n"),
+		"numpy header":              "# " + replace(cleanText, ",", " "),
+		"pandas index":              ",time,Fz,Cz\n0,0,1.25,-1234.5\n1,0.004,2,3.125\n2,0.008,-0.5,1000\n",
+		"R short header":            "\"time\" \"Fz\" \"Cz\"\n\"1\" 0 1.25 -1234.5\n\"2\" 0.004 2 3.125\n\"3\" 0.008 -0.5 1000\n",
+		"time last":                 "Fz,Cz,Time [s]\n1.25,-1234.5,0\n2,3.125,0.004\n-0.5,1000,0.008\n",
+		"milliseconds":              replace(cleanText, "time", "time_ms", "0.00", ""),
+		"milliseconds as units":     replace(cleanText, "Cz\n", "Cz\n(ms),uV,uV\n", "0.00", ""),
+		"epoch milliseconds":        replace(cleanText, "\n0,", "\n1700000000000,", "0.00", "170000000000"),
+		"clock at midnight":         replace(cleanText, "\n0,", "\n23:59:59.996,", "0.004", "00:00:00.000", "0.008", "00:00:00.004"),
+		"ISO times":                 replace(cleanText, "\n0,", "\n2024-03-01T10:00:00Z,", "0.004", "2024-03-01T11:00:00.004+01:00", "0.008", "2024-03-01T10:00:00.008Z"),
+		"day-first dates":           replace(cleanText, "\n0,", "\n01/02/2024 1:00:00.000 PM,", "0.004", "01/02/2024 1:00:00.004 PM", "0.008", "01/02/2024 1:00:00.008 PM"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := importedText(t, text)
@@ -112,6 +115,9 @@ func TestBadTextIsRefusedWithItsPlace(t *testing.T) {
 		{replace(bare, "1.5,2.5,3.5", "1.5"), "line 1 has 1 cells"},
 		{"1.5,x\n2.5,3.5\n0.5,1.5\n", "line 1, column 2"},
 		{"1.2x\n2.5\n0.5\n", "line 1, column 1"},
+		{"12,5,-3,40\n7,05,2,1\n", `line 2: "7,05" may be two numbers or one`},
+		{strings.Repeat("1.234\t567\n890\t2.345\n", 30), `line 1: the mark in "1.234" may be`},
+		{"a,b\n4,oops\n2,3\n7,1\n", `line 2, column 2 ("b")`},
 		{"time,Fz\n", "no rows of numbers"},
 		{"# nothing\n\n", "only blank lines and comments"},
 		{"time,index\n0,1\n1,2\n", "no channels"},
@@ -150,6 +156,7 @@ func TestWhichColumnsAreChannels(t *testing.T) {
 		{text: "Fz,Cz,Pz,4\n5.5,1,2,2\n2.5,7,3,1\n", channels: "Fz Cz Pz 4"},
 		{text: "a,a,,a-2\n5,1,2,2\n2,7,3,1\n", channels: "a a-3 ch2 a-2"},
 		{text: "date,a,kind\n2024-01-01,5,x\n2024-01-02,2,x\n", channels: "a", ignored: "date kind", rowNames: "2024-01-01 2024-01-02"},
+		{text: "epoch,time,x\n0,0,5\n0,0.1,2\n1,0,4\n", channels: "x", ignored: "epoch time"},
 		{text: "Life Exp,a b\n5,1\n2,7\n", channels: "Life Exp a b"},
 	} {
 		t.Run(c.text, func(t *testing.T) {
@@ -160,6 +167,29 @@ func TestWhichColumnsAreChannels(t *testing.T) {
 		})
 	}
 	refusal(t, `index_column: the file has no column "z"`, Options{IndexColumn: "z"}, named("", cleanText))
+}
+
+func TestWhatLiesAboveAndBesideALongerTable(t *testing.T) {
+	whole := func(i int) string { return fmt.Sprintf("%d,%d,%d,%d", i*i%7, i%3, i*5%11, i%2) }
+	fractional := func(i int) string { return whole(i) + ".5" }
+	timed := func(i int) string { return fmt.Sprintf("%g,%s", float64(i+i/30*9)/4, whole(i)) }
+	for _, c := range []struct {
+		text               string
+		samples            int
+		channels, warnings string
+	}{
+		{lines("0,1,2,3", 50, whole), 50, "0 1 2 3", "numeric_header"},
+		{lines("1,2,3,4", 50, whole), 51, "ch0 ch1 ch2 ch3", ""},
+		{lines("400,410,420,430", 50, fractional), 50, "400 410 420 430", "numeric_header"},
+		{lines("400,410,420.01,430", 50, fractional), 51, "ch0 ch1 ch2 ch3", ""},
+		{lines("", 50, timed), 50, "ch0 ch1 ch2 ch3 ch4", "rising_channel"},
+		{lines("sec,a,b,c,d\n,500,500,500,500", 30, timed), 30, "a b c d", "skipped_line"},
+		{lines("Sample Index,EXG Channel 0,Accel,Other", 50, whole), 50, "EXG Channel 0", ""},
+		{lines("%OpenBCI Raw EEG Data", 50, func(i int) string { return whole(i) + "," + whole(i+1) }), 50, "ch0 ch1 ch2 ch3", ""},
+	} {
+		got := importedText(t, c.text)
+		wantEqual(t, c.text[:20], []any{got.Samples, strings.Join(got.ChannelNames(), " "), warningCodes(got)}, []any{c.samples, c.channels, c.warnings})
+	}
 }
 
 func TestMissingCellsAndEmptyRows(t *testing.T) {

@@ -41,6 +41,8 @@ var foreigners = []foreign{
 	{0, "CDF\x01", "a NetCDF file", saveAsText},
 	{0, "CDF\x02", "a NetCDF file", saveAsText},
 	{0, "# Created by Octave", "a file in Octave's text format", `save it again with save("-v7", name)`},
+	{0, "Octave-1-", "a file in Octave's binary format", `save it again with save("-v7", name)`},
+	{0, "\xff\xfe\x00\x00", "UTF-32 text", "save it as UTF-8"},
 	{0, "GDF 1.", "a GDF recording", saveWithMNE},
 	{0, "GDF 2.", "a GDF recording", saveWithMNE},
 	{0, "Version 3.0\x00", "a Neuroscan recording", saveWithMNE},

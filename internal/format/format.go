@@ -1,4 +1,7 @@
 // Package format reads and writes files. Each format is one line of one table.
+//
+// NAME.go holds a format's line and its reader, and NAME_write.go its writer. The packages
+// below hold what knows nothing of uploads: containers, text parsing and raw arrays.
 package format
 
 import (
@@ -61,6 +64,8 @@ type Options struct {
 	SampleRate  float64
 	Variable    string
 	IndexColumn string
+	// Join is "channels" if the files are recordings to put side by side.
+	Join string
 	// MaxBytes bounds the upload's size after decompression. Zero means no bound.
 	MaxBytes int64
 	// Scratch is a private folder for unpacked and parsed copies. The caller removes it.
@@ -83,13 +88,13 @@ type Format struct {
 	// table's values may be decoded lazily, and are valid while the files are open.
 	//
 	// Read gives the matrix as the file holds it, and sets LayoutAssumed if the file does
-	// not say which way it lies. Import does the rest: it applies Rows and SampleRate,
+	// not say which way it lies. Import does the rest: it applies SampleRate and, unless Read has set Transposed, Rows,
 	// counts the samples, and names and types the channels that Read left blank.
 	Read func(ctx context.Context, main File, others []File, opts Options) (*dataset.Table, error)
 	// Takes lists the options that mean something to this format. Import refuses the others.
 	Takes Option
 	// Companions lists the names of the files that may belong with main. Only formats
-	// that have it, or that take SeveralFiles, are given others.
+	// that have it are given others.
 	Companions func(ctx context.Context, main File, opts Options) ([]string, error)
 	// Write streams a table, under name where the format has names. It makes any
 	// refusal before its first byte.
@@ -107,8 +112,6 @@ const (
 	RowsOption Option = 1 << iota
 	VariableOption
 	IndexColumnOption
-	// SeveralFiles allows several files of the format to form one recording.
-	SeveralFiles
 )
 
 // NamedTable is one member of a bundle.

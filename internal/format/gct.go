@@ -14,7 +14,7 @@ var gctFormat = &Format{
 	Name:       "gct",
 	MediaTypes: []string{"text/x-gct"},
 	Extensions: []string{".gct"},
-	Recognize:  func(head []byte) bool { return gctHeader.Match(decodeHead(head)) },
+	Recognize:  func(head []byte) bool { return gctHeader.Match(withoutBOM(head)) },
 	Takes:      RowsOption,
 	Read:       readGCT,
 }
@@ -28,7 +28,7 @@ func readGCT(ctx context.Context, main File, _ []File, opts Options) (*dataset.T
 	if err != nil {
 		return nil, err
 	}
-	match := gctHeader.FindSubmatch(decodeHead(head))
+	match := gctHeader.FindSubmatch(withoutBOM(head))
 	if match == nil {
 		return nil, fault.Invalidf("", "a GCT file begins with the line #1.2 or #1.3, and then a line with its numbers of rows and columns")
 	}

@@ -49,6 +49,9 @@ func (o Options) Check() error {
 	if o.Rows != "" && o.Rows != "samples" && o.Rows != "channels" {
 		return fault.Invalidf("rows", "%q is neither samples nor channels", o.Rows)
 	}
+	if o.Join != "" && o.Join != "channels" {
+		return fault.Invalidf("join", "%q is not channels; to join recordings in time, give a job several dataset_ids", o.Join)
+	}
 	if o.SampleRate < 0 || math.IsNaN(o.SampleRate) || math.IsInf(o.SampleRate, 0) {
 		return fault.Invalidf("sample_rate", "%v is not a positive number of hertz", o.SampleRate)
 	}
@@ -68,6 +71,20 @@ func readTable(ctx context.Context, files []File, opts Options) (table *dataset.
 			return nil, err
 		}
 	}
+	if opts.Join != "" || len(files) > 1 && allWAV(files) {
+		return readSideBySide(ctx, files, opts)
+	}
+	return readRecording(ctx, files, opts)
+}
+
+func allWAV(files []File) bool {
+	return !slices.ContainsFunc(files, func(f File) bool {
+		head, err := f.head()
+		return err != nil || !isWAV(head)
+	})
+}
+
+func readRecording(ctx context.Context, files []File, opts Options) (table *dataset.Table, err error) {
 	at, format, err := chooseMain(ctx, files, opts)
 	if err != nil {
 		return nil, err
@@ -75,8 +92,7 @@ func readTable(ctx context.Context, files []File, opts Options) (table *dataset.
 	if err := format.refuseIgnored(opts); err != nil {
 		return nil, err
 	}
-	main := files[at]
-	if table, err = format.Read(ctx, main, slices.Delete(files, at, at+1), opts); err != nil {
+	if table, err = format.Read(ctx, files[at], slices.Concat(files[:at], files[at+1:]), opts); err != nil {
 		return nil, err
 	}
 	if table.Format == "" {
@@ -100,7 +116,7 @@ func (f *Format) refuseIgnored(opts Options) error {
 
 // complete applies the options that all formats share, and fills in what the reader left blank.
 func complete(t *dataset.Table, opts Options) error {
-	if opts.Rows == "channels" {
+	if opts.Rows == "channels" && !t.Transposed {
 		if err := transposeTable(t); err != nil {
 			return err
 		}

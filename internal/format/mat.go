@@ -18,7 +18,7 @@ var matFormat = &Format{
 	Name:        "mat",
 	MediaTypes:  []string{"application/x-matlab-data"},
 	Extensions:  []string{".mat"},
-	Recognize:   func(head []byte) bool { return matfile.Version(head) != 0 },
+	Recognize:   matfile.Recognize,
 	Takes:       RowsOption | VariableOption,
 	Companions:  eeglabCompanions,
 	Read:        readMAT,
@@ -56,11 +56,25 @@ func readMAT(ctx context.Context, main File, others []File, opts Options) (*data
 	if err != nil {
 		return nil, err
 	}
-	table := &dataset.Table{Meta: dataset.Meta{LayoutAssumed: true}}
-	if table.Values, err = openVariable(chosen); err != nil {
+	values, err := openVariable(chosen)
+	if err != nil {
 		return nil, err
 	}
-	return table, describeVariable(table, chosen, siblings, opts)
+	return describeMatrix(values, chosen.Name, classRounding(chosen.Class), matSiblings(siblings, chosen), opts)
+}
+
+func matSiblings(variables matfile.Fields, chosen *matfile.Array) (siblings []sibling) {
+	for _, a := range variables {
+		count := a.Len()
+		if a.Class == matfile.Char {
+			count = a.Dims[0]
+		}
+		// One row of characters is a remark, not a list.
+		if a != chosen && (a.Class != matfile.Char || count > 1) {
+			siblings = append(siblings, sibling{a.Name, count, a.Scalar, a.Strings})
+		}
+	}
+	return siblings
 }
 
 // findVariable follows a path such as "session.eeg" through structs.
@@ -183,4 +197,16 @@ func openVariable(a *matfile.Array) (engine.Matrix, error) {
 		return nil, err
 	}
 	return dataset.Transpose(transposed), nil
+}
+
+// classRounding goes by the class, because MATLAB stores whole doubles as integers and scipy does not.
+func classRounding(class matfile.Class) dataset.Channel {
+	switch class {
+	case matfile.Double, matfile.Sparse:
+		return dataset.Channel{RelativeStep: dataset.DoubleStep}
+	case matfile.Single:
+		return dataset.Channel{RelativeStep: dataset.SingleStep}
+	default:
+		return dataset.Channel{Step: 1}
+	}
 }

@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/icad-project/icad/internal/dataset"
-	"github.com/icad-project/icad/internal/engine"
-	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/format/array"
 )
@@ -144,26 +142,11 @@ func openNPY(file *io.SectionReader) (*array.Matrix, error) {
 	return values, nil
 }
 
-// appendNPYHeader pads the header so that the values start at a multiple of 64 bytes.
-func appendNPYHeader(dst []byte, descr, shape string) []byte {
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, shape)
-	text += strings.Repeat(" ", 63-(10+len(text))%64) + "\n"
-	dst = binary.LittleEndian.AppendUint16(append(dst, npyMagic+"\x01\x00"...), uint16(len(text)))
-	return append(dst, text...)
-}
-
-func writeNPY(ctx context.Context, w io.Writer, m engine.Matrix) error {
-	rows, cols := m.Dims()
-	if _, err := w.Write(appendNPYHeader(nil, "<f8", fmt.Sprintf("%d, %d", rows, cols))); err != nil {
-		return err
+// count returns the number of values in the array, up to a bound beyond any real one.
+func (h npyHeader) count() int {
+	count := 1.0
+	for _, n := range h.shape {
+		count = min(count*float64(n), 1<<50)
 	}
-	return writeRows(ctx, w, m, func(dst []byte, values []float64, _ int) []byte { return append(dst, dataset.AsBytes(values)...) })
-}
-
-// appendSingles appends values as little-endian float32.
-func appendSingles(dst []byte, values []float64) []byte {
-	from := len(dst)
-	dst = slices.Grow(dst, 4*len(values))[:from+4*len(values)]
-	kernel.Convert(dataset.FromBytes[float32](dst[from:]), values)
-	return dst
+	return int(count)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/klauspost/compress/zip"
 
 	"github.com/icad-project/icad/internal/dataset"
-	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/format/array"
 )
@@ -156,33 +154,26 @@ func (a *npzArchive) texts(ctx context.Context, name string) ([]string, error) {
 	return texts, nil
 }
 
-// count returns the number of values in the array, up to a bound beyond any real one.
-func (h npyHeader) count() int {
-	count := 1.0
-	for _, n := range h.shape {
-		count = min(count*float64(n), 1<<50)
-	}
-	return int(count)
-}
-
 func readNPZ(ctx context.Context, main File, _ []File, opts Options) (*dataset.Table, error) {
 	a, err := openNPZ(main, opts)
 	if err != nil {
 		return nil, err
 	}
-	table := &dataset.Table{Meta: dataset.Meta{LayoutAssumed: true}}
 	if opts.Variable == "" && a.has("format") && a.has("shape") && a.has("data") {
-		table.Values, err = a.readSparse(ctx)
-		return table, err
+		values, err := a.readSparse(ctx)
+		return &dataset.Table{Meta: dataset.Meta{LayoutAssumed: true}, Values: values}, err
 	}
 	name, err := a.choose(opts.Variable)
 	if err != nil {
 		return nil, err
 	}
-	if table.Values, err = a.matrix(ctx, name); err != nil {
+	values, err := a.matrix(ctx, name)
+	if err != nil {
 		return nil, err
 	}
-	return table, a.describe(ctx, table, name)
+	var blank dataset.Channel
+	blank.Step, blank.RelativeStep = values.Rounding(0)
+	return describeMatrix(values, name, blank, a.siblings(ctx, name), opts)
 }
 
 func (a *npzArchive) has(name string) bool { return a.members[name].File != nil }
@@ -210,102 +201,22 @@ func (a *npzArchive) choose(variable string) (string, error) {
 	return candidates[0], nil
 }
 
-// describe adds what the arrays beside a matrix say about it.
-func (a *npzArchive) describe(ctx context.Context, table *dataset.Table, name string) error {
-	first := func(names ...string) string {
-		if i := slices.IndexFunc(names, a.has); i >= 0 {
-			return names[i]
+func (a *npzArchive) siblings(ctx context.Context, matrix string) (siblings []sibling) {
+	for _, name := range a.names {
+		h := a.members[name].npyHeader
+		scalar := func() (float64, bool, error) {
+			if h.count() != 1 || npyTypes[h.code()] == 0 {
+				return 0, false, nil
+			}
+			values, err := a.numbers(ctx, name)
+			if err != nil {
+				return 0, false, err
+			}
+			return values[0], true, nil
 		}
-		return ""
-	}
-	if sibling := first("sample_rate", "sampling_rate", "sfreq", "srate", "fs"); sibling != "" && a.members[sibling].count() == 1 {
-		rate, err := a.numbers(ctx, sibling)
-		if err != nil {
-			return err
-		}
-		if rate[0] > 0 && !math.IsInf(rate[0], 0) {
-			table.SampleRate = rate[0]
-		}
-	}
-	channels, err := a.texts(ctx, first(name+"_columns", "channel_names", "ch_names", "channels", "columns"))
-	if err != nil {
-		return err
-	}
-	rowNames, err := a.texts(ctx, first(name+"_rows", "row_names"))
-	if err != nil {
-		return err
-	}
-	rows, cols := table.Values.Dims()
-	if len(channels) == rows && rowNames == nil && (rows != cols || a.opts.Rows == "channels") {
-		// The names say that each row is a channel.
-		if channels, rowNames = nil, channels; a.opts.Rows == "" {
-			table.RowNames, table.LayoutAssumed = rowNames, false
-			return transposeTable(table)
+		if name != matrix {
+			siblings = append(siblings, sibling{name, h.count(), scalar, func() ([]string, error) { return a.texts(ctx, name) }})
 		}
 	}
-	if len(rowNames) == rows {
-		table.RowNames = rowNames
-	}
-	if len(channels) == cols {
-		table.Channels, table.LayoutAssumed = blankChannels(table.Values), false
-		for j, channel := range channels {
-			table.Channels[j].Name = channel
-		}
-	}
-	return nil
-}
-
-// readSparse reads what scipy.sparse.save_npz writes.
-func (a *npzArchive) readSparse(ctx context.Context) (engine.Matrix, error) {
-	kind, err := a.texts(ctx, "format")
-	if err != nil {
-		return nil, err
-	}
-	layout := strings.Join(kind, "")
-	names := map[string][]string{"csr": {"indptr", "indices"}, "csc": {"indptr", "indices"}, "coo": {"row", "col"}}[layout]
-	if names == nil {
-		return nil, fault.Invalidf("", "the sparse matrix is in SciPy's %.10q layout; convert it with tocsr()", layout)
-	}
-	var arrays [4][]float64
-	for i, name := range append(names, "data", "shape") {
-		if arrays[i], err = a.numbers(ctx, name); err != nil {
-			return nil, err
-		}
-	}
-	major, minor, values, shape := arrays[0], arrays[1], arrays[2], append(arrays[3], 0)
-	rows, cols := int(shape[0]), int(shape[1])
-	if err := checkSparseShape(rows, cols, len(values)); err != nil {
-		return nil, err
-	}
-	if layout != "coo" {
-		major = expandStarts(major, len(values))
-	}
-	if layout == "csc" {
-		major, minor = minor, major
-	}
-	if len(major) != len(values) || len(minor) != len(values) {
-		return nil, fault.Invalidf("", "the sparse matrix's indices do not match its %d values; save it again", len(values))
-	}
-	cells := make([]cell, len(values))
-	for p, v := range values {
-		if inside := major[p] >= 0 && major[p] < float64(rows) && minor[p] >= 0 && minor[p] < float64(cols); !inside {
-			return nil, fault.Invalidf("", "the sparse matrix has an entry at (%v, %v), outside its shape of %d × %d", major[p], minor[p], rows, cols)
-		}
-		cells[p] = cell{int32(major[p]), int32(minor[p]), v}
-	}
-	return compress(rows, cols, [][]cell{cells}), nil
-}
-
-// expandStarts turns the starts of runs into the run that each of n values is in. It gives nil if they do not fit.
-func expandStarts(starts []float64, n int) []float64 {
-	if !slices.IsSorted(starts) || starts[0] != 0 || starts[len(starts)-1] != float64(n) {
-		return nil
-	}
-	runs := make([]float64, 0, n)
-	for run, end := range starts[1:] {
-		for len(runs) < int(end) {
-			runs = append(runs, float64(run))
-		}
-	}
-	return runs
+	return siblings
 }

@@ -30,11 +30,8 @@ func (z *npzWriter) add(name string, write func(io.Writer) error) {
 	}
 }
 
-// addTexts stores names as fixed-width UTF-32, which loads without pickle. It skips an empty list.
+// addTexts stores names as fixed-width UTF-32, which loads without pickle.
 func (z *npzWriter) addTexts(name string, texts []string) {
-	if len(texts) == 0 {
-		return
-	}
 	z.add(name, func(w io.Writer) error {
 		width := 1
 		for _, text := range texts {
@@ -60,8 +57,9 @@ func (z *npzWriter) close() error {
 func writeNPZ(ctx context.Context, w io.Writer, name string, table *dataset.Table) error {
 	z := &npzWriter{archive: zip.NewWriter(w)}
 	z.add(name, func(w io.Writer) error { return writeNPY(ctx, w, table.Values) })
-	z.addTexts("channel_names", columnNames(table))
-	z.addTexts("row_names", table.RowNames)
+	for _, list := range listsBeside(table) {
+		z.addTexts(list.name, list.texts)
+	}
 	if table.SampleRate > 0 {
 		z.add("sample_rate", func(w io.Writer) error {
 			_, err := w.Write(append(appendNPYHeader(nil, "<f8", ""), dataset.AsBytes([]float64{table.SampleRate})...))
@@ -73,11 +71,11 @@ func writeNPZ(ctx context.Context, w io.Writer, name string, table *dataset.Tabl
 
 func writeNPZBundle(ctx context.Context, w io.Writer, tables []NamedTable) error {
 	z := &npzWriter{archive: zip.NewWriter(w)}
-	z.addTexts("channel_names", bundleChannelNames(tables))
 	for _, t := range tables {
 		z.add(t.Name, func(w io.Writer) error { return writeNPY(ctx, w, t.Values) })
-		z.addTexts(t.Name+"_columns", columnNames(t.Table))
-		z.addTexts(t.Name+"_rows", t.RowNames)
+	}
+	for _, list := range listsOfBundle(tables) {
+		z.addTexts(list.name, list.texts)
 	}
 	return z.close()
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/icad-project/icad/internal/dataset"
-	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/fault"
 	"github.com/icad-project/icad/internal/format/array"
 )
@@ -19,7 +16,6 @@ var wavFormat = &Format{
 	MediaTypes: []string{"audio/wav", "audio/x-wav", "audio/wave"},
 	Extensions: []string{".wav"},
 	Recognize:  isWAV,
-	Takes:      SeveralFiles,
 	Read:       readWAV,
 	Write:      writeWAV,
 }
@@ -47,40 +43,8 @@ func isWAV(head []byte) bool {
 	return len(head) >= 12 && slices.Contains([]string{"RIFF", "RIFX", "RF64", "BW64"}, string(head[:4])) && string(head[8:12]) == "WAVE"
 }
 
-func readWAV(_ context.Context, main File, others []File, _ Options) (*dataset.Table, error) {
-	table, err := openWAV(main)
-	if err != nil || len(others) == 0 {
-		return table, err
-	}
-	rows, _ := table.Values.Dims()
-	columns := sideBySide{table.Values}
-	table.Channels[0].Name = stem(main.Name)
-	for _, f := range others {
-		other, err := openWAV(f)
-		if err != nil {
-			return nil, err
-		}
-		if len(other.Channels) > 1 || len(table.Channels) > len(columns) {
-			return nil, severalRecordings(main, f)
-		}
-		if n, _ := other.Values.Dims(); n != rows || other.SampleRate != table.SampleRate {
-			return nil, fault.Invalidf("", "%s has %d samples at %g Hz, and %s has %d at %g Hz; the channels of one recording have the same length and rate, so cut or resample them to match",
-				main.label(), rows, table.SampleRate, f.label(), n, other.SampleRate)
-		}
-		other.Channels[0].Name = stem(f.Name)
-		table.Channels, columns = append(table.Channels, other.Channels[0]), append(columns, other.Values)
-	}
-	table.Values = columns
-	return table, nil
-}
-
-func stem(name string) string {
-	name = baseName(name)
-	return strings.TrimSuffix(name, path.Ext(name))
-}
-
-// openWAV walks the chunks, each a name, a size and a body padded to an even length, as far as the samples.
-func openWAV(f File) (*dataset.Table, error) {
+// readWAV walks the chunks, each a name, a size and a body padded to an even length, as far as the samples.
+func readWAV(_ context.Context, f File, _ []File, _ Options) (*dataset.Table, error) {
 	head, err := f.head()
 	if err != nil {
 		return nil, err
@@ -169,25 +133,4 @@ func (d *wavFormatChunk) open(f File, start, size int64, bigEndian bool) (*datas
 		Meta:   dataset.Meta{SampleRate: float64(d.Rate), Channels: slices.Repeat([]dataset.Channel{channel}, layout.Cols)},
 		Values: values,
 	}, nil
-}
-
-// sideBySide joins matrices of one column each.
-type sideBySide []engine.Matrix
-
-func (s sideBySide) Dims() (rows, cols int) {
-	rows, _ = s[0].Dims()
-	return rows, len(s)
-}
-
-func (s sideBySide) ReadRows(dst []float64, start int) error {
-	rows := len(dst) / len(s)
-	columns := rowBuffers.Get(len(dst))
-	defer rowBuffers.Put(columns)
-	for j, m := range s {
-		if err := m.ReadRows((*columns)[j*rows:][:rows], start); err != nil {
-			return err
-		}
-	}
-	dataset.TransposeTile(dst, len(s), *columns, rows, len(s), rows)
-	return nil
 }

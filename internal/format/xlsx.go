@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/zip"
 	"github.com/xuri/excelize/v2"
@@ -111,11 +110,7 @@ func convertWorkbook(ctx context.Context, text io.Writer, f File, unpacked int64
 	if sheet, err = chooseSheet(book, opts.Variable); err != nil {
 		return "", err
 	}
-	dates, err := findDates(book, sheet)
-	if err != nil {
-		return "", err
-	}
-	return sheet, convertSheet(ctx, text, book, sheet, dates, opts)
+	return sheet, convertSheet(ctx, text, book, sheet, opts)
 }
 
 // eachRow visits up to most rows of a sheet, empty ones included, as they are stored or as they are shown.
@@ -175,69 +170,29 @@ func chooseSheet(book *excelize.File, name string) (string, error) {
 	return tables[0], nil
 }
 
-var shownAsDate = regexp.MustCompile(`\d:\d|\d[-/.]\d+[-/.]\d|\d[- ][A-Z][a-z]{2}|^[A-Z][a-z]{2,8}[- ]\d`)
-
-// findDates returns, for the columns whose numbers are shown as dates or times, the day that they count from.
-func findDates(book *excelize.File, sheet string) (map[int]time.Time, error) {
-	stored, err := preview(book, sheet, true)
-	if err != nil {
-		return nil, err
-	}
-	shown, err := preview(book, sheet, false)
-	if err != nil {
-		return nil, err
-	}
-	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
-	if props, err := book.GetWorkbookProps(); err == nil && props.Date1904 != nil && *props.Date1904 {
-		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-	}
-	dates := map[int]time.Time{}
-	for i := range min(len(stored), len(shown)) {
-		for j := range min(len(stored[i]), len(shown[i])) {
-			// The lowest number decides, because a date above the table is no part of it.
-			if isNumber(stored[i][j]) {
-				if delete(dates, j); shownAsDate.MatchString(shown[i][j]) {
-					dates[j] = epoch
-				}
-			}
-		}
-	}
-	return dates, nil
-}
-
-func formatDate(days float64, epoch time.Time) string {
-	whole, fraction := math.Modf(days)
-	t := epoch.AddDate(0, 0, int(whole)).Add(time.Duration(fraction * 24 * float64(time.Hour)))
-	if whole == 0 {
-		return t.Round(time.Microsecond).Format("15:04:05.999999")
-	}
-	// A day count near 45,000 with 16 digits is good to about a microsecond.
-	return t.Round(10 * time.Microsecond).Format("2006-01-02 15:04:05.99999")
-}
-
 var oneLine = strings.NewReplacer("\t", " ", "\r\n", " ", "\n", " ", "\r", " ")
 
 // convertSheet pads the rows, which a sheet ends at their last filled cell, to the widest near the top.
-func convertSheet(ctx context.Context, text io.Writer, book *excelize.File, sheet string, dates map[int]time.Time, opts Options) error {
+func convertSheet(ctx context.Context, text io.Writer, book *excelize.File, sheet string, opts Options) error {
 	top, err := preview(book, sheet, true)
 	if err != nil {
 		return err
 	}
-	width := 1
+	speller, err := newSpeller(book, sheet, top)
+	if err != nil {
+		return err
+	}
+	defer speller.shown.Close()
+	width, row := 1, 0
 	for _, cells := range top {
 		width = max(width, len(cells))
 	}
 	out := bufio.NewWriterSize(text, 64<<10)
 	var line []byte
 	err = eachRow(book, sheet, true, excelize.TotalRows, func(cells []string) error {
-		line = line[:0]
+		line, row = line[:0], row+1
 		for j, cell := range cells {
-			if epoch, isDate := dates[j]; isDate {
-				if days, err := strconv.ParseFloat(cell, 64); err == nil && days >= 0 && days < 3e6 {
-					cell = formatDate(days, epoch)
-				}
-			}
-			if cell = oneLine.Replace(cell); strings.Contains(cell, `"`) {
+			if cell = oneLine.Replace(speller.spell(row, j, cell)); strings.Contains(cell, `"`) {
 				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 			}
 			line = append(append(line, cell...), '\t')

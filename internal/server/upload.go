@@ -20,6 +20,7 @@ type UploadOptions struct {
 	SampleRate  float64 `query:"sample_rate" exclusiveMinimum:"0" doc:"In hertz."`
 	Variable    string  `query:"variable" doc:"The variable of a MAT or npz file, or the sheet of a workbook."`
 	IndexColumn string  `query:"index_column" doc:"The column that holds times or row names. With none, every numeric column is a channel."`
+	Join string `query:"join" enum:"channels" doc:"Put several recordings of one length and rate side by side. Send each header before its other files."`
 }
 
 // multipartSlack is more than the boundaries and headers of an honest multipart body take.
@@ -29,7 +30,7 @@ const multipartSlack = 2 << 20
 func (s *server) upload(r *http.Request, in *UploadOptions) (*jobs.Dataset, error) {
 	upload := jobs.Upload{
 		Name:    in.Name,
-		Options: format.Options{Format: in.Format, Rows: in.Rows, SampleRate: in.SampleRate, Variable: in.Variable, IndexColumn: in.IndexColumn},
+		Options: format.Options{Format: in.Format, Rows: in.Rows, SampleRate: in.SampleRate, Variable: in.Variable, IndexColumn: in.IndexColumn, Join: in.Join},
 		AtLeast: r.ContentLength,
 		Next:    wholeBody(in.Name, r.Body),
 	}

@@ -102,7 +102,7 @@ func unescape(text []byte) []byte {
 // appendCell quotes a cell if any reader could take part of it for a separator or a comment.
 func appendCell(dst, text []byte, separator byte) []byte {
 	for _, c := range text {
-		if c == separator || c < ' ' || c == '"' || c == '#' || c == '%' || c == '!' || c == ';' {
+		if c == separator || c < ' ' || c == '"' || c == '\'' && text[len(text)-1] == c || c == '#' || c == '%' || c == '!' || c == ';' {
 			return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
 		}
 	}

@@ -1,7 +1,6 @@
 package delimited
 
 import (
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -59,11 +58,12 @@ type layout struct {
 
 var (
 	nameAndUnit = regexp.MustCompile(`^(.*?)\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]$`)
-	timeName    = regexp.MustCompile(`(?i)^(?:(?:elapsed|rel|relative|abs|absolute|unix|lsl|system|local|sample)[ _.-]?)?(?:times?|time[ _.-]?stamps?|date[ _.-]?time|zeit|temps|tiempo)(?:[ _./-]*(?:in[ _])?(s|secs?|seconds|ms|msec|millis|milliseconds|us|µs|ns|min|minutes|h|hours|utc))?\.?$`)
+	timeName    = regexp.MustCompile(`(?i)^(?:(?:elapsed|rel|relative|abs|absolute|unix|lsl|system|local|sample)[ _.-]?)?(?:times?|time[ _.-]?stamps?|date[ _.-]?time|zeit|temps|tiempo|tijd)(?:[ _.,/-]*(?:in[ _])?(s|secs?|seconds|ms|msec|millis|milliseconds|us|µs|ns|min|minutes|h|hours|utc))?\.?$`)
 	// A short name such as t could be a channel, so its column must also rise.
-	shortTimeName  = regexp.MustCompile(`(?i)^(?:(?:t|ts|elapsed)(?:[ _./-]+(s|sec|ms|us))?|(secs?|seconds|ms|msec|millis|milliseconds))$`)
+	shortTimeName  = regexp.MustCompile(`(?i)^(?:(?:t|ts|elapsed|tempo|tid|latency|onset|x_value|time:.*)(?:[ _./-]+(s|sec|ms|us))?|(secs?|seconds|ms|msec|millis|milliseconds|min|minutes))$`)
 	indexName      = regexp.MustCompile(`(?i)^(index|idx|date|unnamed: 0|rownames|row\.names|\.\.\.1|#|id|\w+[ _.]id|(sample|row|frame|packet|time)[ _.-]?(index|idx|number|num|no\.?|nr|id|#|count|counter|point)|sample|row|frame)$`)
 	shortIndexName = regexp.MustCompile(`(?i)^(x|i|n|no\.?|nr\.?|samples|count|counter|obs)$`)
+	epochName      = regexp.MustCompile(`(?i)^(epoch|trial|segment)([ _.-]?(index|idx|number|num|no\.?|nr))?$`)
 	remarkName     = regexp.MustCompile(`(?i)^(comments?|notes?|remarks?|labels?|annotations?|events?|markers?|description|condition|class|group|chr|chrom|chromosome)$`)
 
 	secondsPerUnit = map[string]float64{
@@ -118,6 +118,9 @@ func newLayout(t *top, opts *Options, lessons *lessons) (*layout, error) {
 	if err := l.setAsideChosen(opts.IndexColumn); err != nil {
 		return nil, err
 	}
+	if opts.IndexColumn == "" && !opts.Transposed {
+		l.warnOfRisingChannel(t)
+	}
 	l.findLabels(t)
 	l.runs, l.probed = l.findRuns(), t.probe()
 	if !slices.ContainsFunc(l.columns, func(c column) bool { return c.role == channelRole }) {
@@ -167,8 +170,6 @@ func (t *top) probe() []decimal.Rounding {
 	}
 	return rounding
 }
-
-func isFraction(v float64) bool { return v != math.Trunc(v) }
 
 // describe sets a column's name and unit, and its role as far as its cells tell.
 func (l *layout) describe(t *top, j int, lessons *lessons) {
@@ -222,7 +223,9 @@ func (l *layout) setAsideIndices(t *top) {
 		values := func() []float64 { return t.columnValues(t.rows, j) }
 		switch {
 		case t.commented && c.name != "" && !rises(values()):
-		case long != nil || short != nil && rises(values()):
+		case long != nil && strings.HasPrefix(strings.ToLower(unit), "sample"):
+			c.role = asideRole
+		case long != nil || (short != nil || j == first && secondsPerUnit[c.unit] > 0) && rises(values()):
 			c.role = asideRole
 			if l.time < 0 {
 				l.time = j
@@ -230,7 +233,8 @@ func (l *layout) setAsideIndices(t *top) {
 					l.timeUnit = max(l.timeUnit, secondsPerUnit[strings.ToLower(unit)])
 				}
 			}
-		case indexName.MatchString(name) || j == first && shortIndexName.MatchString(name) && counts(values()):
+		case indexName.MatchString(name) || j == first && shortIndexName.MatchString(name) && counts(values()),
+			epochName.MatchString(name) && !slices.ContainsFunc(values(), isFraction):
 			c.role = asideRole
 		case c.name == "" && (t.names != nil || t.risesAlone(j)):
 			c.role = asideRole
@@ -241,52 +245,12 @@ func (l *layout) setAsideIndices(t *top) {
 	}
 }
 
-// risesAlone reports whether an unnamed column is a time or an index. A few rows can
-// rise evenly by chance, or because they are an example, so they need more to show.
-func (t *top) risesAlone(j int) bool {
-	values := t.columnValues(t.rows, j)
-	if !risesEvenly(values) || len(values) < 8 && len(t.rows[0].cells) < 1000 && values[0] != 0 && !counts(values) {
-		return false
+// warnOfRisingChannel points out a first column that looks like a time, but has a name of its own or has gaps.
+func (l *layout) warnOfRisingChannel(t *top) {
+	if l.columns[0].role == channelRole && risesInEqualSteps(t.columnValues(t.rows, 0)) {
+		l.warnings = append(l.warnings, fault.Warnf("rising_channel",
+			"the first column rises in equal steps, but was read as a channel; if it is a time or an index, set it aside with index_column=0"))
 	}
-	for other := j + 1; other < len(t.numeric); other++ {
-		if t.numeric[other] && (len(values) >= minSampleRecords || !risesEvenly(t.columnValues(t.rows, other))) {
-			return true
-		}
-	}
-	return false
-}
-
-// rises allows for the odd step back, as between epochs.
-func rises(values []float64) bool {
-	up := 0
-	for i := 1; i < len(values); i++ {
-		if values[i] > values[i-1] {
-			up++
-		}
-	}
-	return up > 0 && 10*up >= 9*(len(values)-1)
-}
-
-func counts(values []float64) bool {
-	return len(values) > 1 && (values[0] == 0 || values[0] == 1) && values[1] == values[0]+1 && risesEvenly(values)
-}
-
-// risesEvenly reports whether values lie on a rising line, to within the rounding of a printed time.
-func risesEvenly(values []float64) bool {
-	if len(values) < 3 {
-		return false
-	}
-	step := (values[len(values)-1] - values[0]) / float64(len(values)-1)
-	slack := 0.01 * step
-	if len(values) >= minSampleRecords {
-		slack = step // 256 Hz in milliseconds steps by 3 and by 4.
-	}
-	for i, v := range values {
-		if math.Abs(v-values[0]-float64(i)*step) > slack {
-			return false
-		}
-	}
-	return step > 0
 }
 
 // setAsideChosen applies index_column: names or positions, separated by commas.

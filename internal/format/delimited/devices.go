@@ -3,6 +3,7 @@ package delimited
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strconv"
@@ -63,6 +64,16 @@ func (l *layout) recognizeDevice(t *top) error {
 		leading := make([]string, l.device.leading)
 		t.names, t.units = slices.Concat(leading, chart.titles), slices.Concat(leading, chart.units())
 		l.rate = simplestRate(1/chart.interval, 1e-6)
+	case len(t.names) > 1 && t.names[0] == "Sample Index" && t.names[1] == "EXG Channel 0":
+		l.device = device{name: openBCI}
+		for _, name := range t.names {
+			if strings.HasPrefix(name, "EXG Channel ") {
+				l.device.channels++
+			}
+		}
+	case l.device == device{name: openBCI} && t.width > 4:
+		// Early files state no count. Boards have 4, 8 or 16 electrodes, and a few other columns follow.
+		l.device.channels = min(16, 1<<(bits.Len(uint(t.width-1))-1))
 	case slices.Contains(t.names, "RAW_TP9"):
 		l.device.name = mindMonitor
 	case len(t.names) > 4 && slices.Equal(t.names[1:5], museElectrodes):

@@ -93,7 +93,15 @@ func (d *dialect) cell(b []byte, i int) (text []byte, next int, last bool) {
 		end++
 	}
 	next, last, _ = d.afterCell(b, end)
-	return bytes.TrimSpace(b[i:end]), next, last
+	return withoutSingleQuotes(bytes.TrimSpace(b[i:end])), next, last
+}
+
+// withoutSingleQuotes undoes the quoting of PhysioNet's exports, and leaves AppendText's apostrophe.
+func withoutSingleQuotes(text []byte) []byte {
+	if n := len(text); n > 2 && text[0] == '\'' && text[n-1] == '\'' && len(unescape(text)) == n {
+		return text[1 : n-1]
+	}
+	return text
 }
 
 // split returns the cells of the record at i, and the start of the next.

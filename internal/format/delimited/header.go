@@ -2,9 +2,7 @@ package delimited
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/icad-project/icad/internal/fault"
@@ -37,7 +35,7 @@ func findTable(d dialect, records []record) (*top, error) {
 	if start < 0 {
 		start = len(records)
 	}
-	for i := start - 1; i >= 0 && (records[i].comment || t.isDamagedRow(records[i])); i-- {
+	for i := start - 1; i >= 0 && (records[i].comment || t.isDamagedRow(records[i]) || i > 0 && t.isRowBelowNames(records[i], records[i-1])); i-- {
 		if !records[i].comment {
 			start = i
 		}
@@ -52,6 +50,10 @@ func findTable(d dialect, records []record) (*top, error) {
 		start++
 	}
 	t.preamble = records[:start]
+	if start > 0 && t.isLengthRow(records[start]) {
+		t.warnSkipped(records[start])
+		start++
+	}
 	t.rows = slices.DeleteFunc(slices.Clone(records[start:]), func(r record) bool { return r.comment && !t.isClean(r) })
 	if len(t.rows) == 0 {
 		return nil, noNumbers(records)
@@ -138,6 +140,13 @@ func (t *top) isClean(r record) bool {
 	return texts == 0 && 2*numbers > columns
 }
 
+// isLengthRow recognises the line on which AcqKnowledge gives each channel's number of samples, and no time.
+func (t *top) isLengthRow(r record) bool {
+	lengths := t.rowValues(r)
+	return r.kinds[0] == missingCell && t.numeric[0] && len(lengths) > 1 && lengths[0] >= 100 && !isFraction(lengths[0]) &&
+		slices.Min(lengths) == slices.Max(lengths)
+}
+
 // isDamagedRow reports whether a record just above the clean rows is data too.
 func (t *top) isDamagedRow(r record) bool {
 	columns, numbers, texts, words := t.tally(r)
@@ -157,6 +166,13 @@ func (t *top) isDamagedRow(r record) bool {
 	return 2*words < columns || slices.ContainsFunc(r.cells, func(text []byte) bool { e := markEvidence(text); return e != notANumber && e != noMark })
 }
 
+// isRowBelowNames settles a record that is half numbers and half words: under a full line of names, it is data.
+func (t *top) isRowBelowNames(r, above record) bool {
+	columns, numbers, _, words := t.tally(r)
+	_, _, _, names := t.tally(above)
+	return numbers > 0 && numbers == words && names == columns && !above.comment && !repeats(above.cells) && !isIndexName(string(r.cells[0]))
+}
+
 // isHeading reports whether a record has a cell for most numeric columns, and none too many.
 func (t *top) isHeading(r record) bool {
 	columns, numbers, texts, _ := t.tally(r)
@@ -170,106 +186,14 @@ func (t *top) hasHeading(above []record) bool {
 	return slices.ContainsFunc(above, func(r record) bool { return !r.comment && t.isHeading(r) })
 }
 
-var labelHeading = regexp.MustCompile(`(?i)^(names?|genes?|symbol|probe|features?|channels?|labels?|type|term|id_ref)$`)
-
-// isNumberedHeader recognises column names that are numbers, such as pandas's 0, 1, 2.
-func (t *top) isNumberedHeader(r record, below []record) bool {
-	first, names := string(r.cells[0]), r.cells[:r.filled()]
-	if r.kinds[0] != numberCell {
-		names = names[1:]
-	}
-	counts := len(names) > 0
-	for j, name := range names {
-		counts = counts && (string(name) == strconv.Itoa(j) || r.kinds[0] != numberCell && string(names[0]) == "1" && string(name) == strconv.Itoa(j+1))
-	}
-	switch {
-	case r.kinds[0] != numberCell && !t.numeric[0]:
-		return first == "" || isIndexName(first) || labelHeading.MatchString(first) || counts && len(names) >= 4
-	case r.kinds[0] != numberCell:
-		return first == "" && (counts || risesEvenly(t.columnValues(below, 0)))
-	case !counts || risesEvenly(t.columnValues(append([]record{r}, below...), 0)):
-		return false
-	}
-	// pandas writes every float with a point, so a row without any is not one of them.
-	return len(names) >= 5 || len(names) >= 2 && !slices.ContainsFunc(below, func(r record) bool {
-		return slices.ContainsFunc(r.cells, func(text []byte) bool { return markEvidence(text) == noMark && !bytes.ContainsAny(text, "eE") })
-	})
-}
-
-var unitCell = regexp.MustCompile(`^(|-+|\*|\[.*\]|\(.*\)|%|°[CF]?|a\.?u\.?|(?i:units?|sec|seconds?|msec|min|counts?|(micro|milli)?volts?|deg|bpm|none|n/a)|[fpnuµμ\x{FFFD}mkM]?(V|T|A|s|S|Hz|Pa|g|m|L|N|T/c?m|m/s|L/s|L/min)|uv|mv|mmHg|cmH2O)$`)
-
-// findNames takes the names, and any units below them, from the end of the preamble.
-func (t *top) findNames() {
-	var headings []record // From the lowest up.
-	for _, r := range slices.Backward(t.preamble) {
-		if r.comment {
-			continue
-		}
-		if !t.isHeading(r) && (len(headings) > 0 || !isUnits(r)) {
-			break
-		}
-		headings = append(headings, r)
-	}
-	if len(headings) > 1 && (isUnits(headings[0]) || repeats(headings[0].cells) && !repeats(headings[1].cells) && headings[1].filled() >= headings[0].filled()) {
-		if isUnits(headings[0]) {
-			t.units = texts(headings[0].cells)
-		} else {
-			t.warnSkipped(headings[0])
-		}
-		headings = headings[1:]
-	}
-	if len(headings) == 0 {
-		t.findNamesInComment()
-		return
-	}
-	t.names = texts(headings[0].cells)
-	if len(headings) > 1 && headings[1].filled() >= headings[0].filled() {
-		t.warnSkipped(headings[1])
-	}
-}
-
-func (t *top) warnSkipped(r record) {
-	t.warnings = append(t.warnings, fault.Warnf("skipped_line", "line %d is neither the column names nor data, and was skipped", r.line))
-}
-
-// findNamesInComment reads a header as numpy.savetxt writes it.
-func (t *top) findNamesInComment() {
-	if len(t.preamble) == 0 {
-		return
-	}
-	r := t.preamble[len(t.preamble)-1]
-	names := texts(r.cells)
-	names[0] = strings.TrimSpace(strings.TrimLeft(names[0], "#%/!"))
-	if names[0] == "" && t.separator == ' ' {
-		names = names[1:]
-	}
-	switch {
-	case !r.comment:
-		t.warnSkipped(r)
-	case len(names) == t.width && t.width > 1 && !slices.Contains(r.kinds[1:], numberCell) && !strings.ContainsAny(strings.Join(names, ""), ":="):
-		t.names, t.commented = names, true
-	}
-}
-
-func isUnits(r record) bool {
-	units := 0
-	for _, text := range r.cells {
-		if unitCell.Match(text) {
-			units++
+func (t *top) rowValues(r record) (values []float64) {
+	for j, text := range r.cells {
+		if r.kinds[j] == numberCell {
+			n, _ := t.number(text)
+			values = append(values, n.Value)
 		}
 	}
-	return 3*units >= 2*len(r.cells) && r.filled() > 0
-}
-
-func repeats(cells [][]byte) bool {
-	seen := map[string]bool{}
-	for _, text := range cells {
-		if seen[string(text)] && len(text) > 0 {
-			return true
-		}
-		seen[string(text)] = true
-	}
-	return false
+	return values
 }
 
 func texts(cells [][]byte) []string {

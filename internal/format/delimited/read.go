@@ -1,7 +1,7 @@
 // Package delimited reads tables of numbers from text, as people and programs save them.
 //
-// It judges the layout from a sample of the first rows: the separator and the decimal
-// mark (sniff.go), the header (header.go), and what each column is (columns.go,
+// It judges the layout from a sample of the first rows: the separator (sniff.go), the decimal
+// mark (mark.go), the header (header.go, names.go), and what each column is (columns.go,
 // devices.go). It then parses the rows in chunks on all cores (parse.go) and spools
 // them in order (collect.go). Every row must fit the layout, or the file is refused.
 package delimited

@@ -3,10 +3,6 @@ package delimited
 import (
 	"bytes"
 	"regexp"
-	"slices"
-
-	"github.com/icad-project/icad/internal/fault"
-	"github.com/icad-project/icad/internal/format/decimal"
 )
 
 // A file's layout is judged from its first records. The sample ends once it has
@@ -116,104 +112,6 @@ func mostCommon(counts map[int]int) (value, count int) {
 		}
 	}
 	return value, count
-}
-
-// evidence is what one cell says about the decimal mark.
-type evidence int
-
-const (
-	notANumber evidence = iota
-	noMark
-	firmPoint
-	firmComma
-	// 1.234 and 1,234 are each a fraction in one country and a thousand in another.
-	likelyPoint
-	likelyComma
-	evidenceKinds
-)
-
-func markEvidence(text []byte) evidence {
-	for _, mark := range []byte(".,") {
-		if _, end := decimal.Parse(text, 0, mark); end == len(text) && end > 0 && text[end-1] != ',' {
-			return plainEvidence(bytes.TrimLeft(text, "+-"), mark)
-		}
-	}
-	if !slices.ContainsFunc(text[:min(1, len(text))], func(c byte) bool { return c <= '9' || c >= 0x80 }) {
-		return notANumber
-	}
-	_, point := (&dialect{mark: '.', grouped: true}).number(text)
-	_, comma := (&dialect{mark: ',', grouped: true}).number(text)
-	switch {
-	case point != numberCell && comma != numberCell || bytes.HasSuffix(text, []byte(",")):
-		return notANumber
-	case comma != numberCell:
-		return firmPoint
-	case point != numberCell:
-		return firmComma
-	case bytes.IndexByte(text, '.') >= 0:
-		return likelyPoint
-	case bytes.IndexByte(text, ',') >= 0:
-		return likelyComma
-	}
-	return noMark
-}
-
-// plainEvidence is markEvidence for a number with no sign and at most one mark.
-func plainEvidence(number []byte, mark byte) evidence {
-	at := bytes.IndexByte(number, mark)
-	couldGroup := at >= 1 && at <= 3 && len(number) == at+4 && number[0] != '0' && number[at+1] <= '9' && number[at+2] <= '9'
-	switch {
-	case at < 0:
-		return noMark
-	case couldGroup && mark == '.':
-		return likelyPoint
-	case couldGroup:
-		return likelyComma
-	case mark == '.':
-		return firmPoint
-	}
-	return firmComma
-}
-
-// findMark settles the decimal mark, or refuses a file that reads well with either.
-func (d *dialect) findMark(records []record) error {
-	var counts [evidenceKinds]int
-	var example [evidenceKinds]struct {
-		line int
-		text []byte
-	}
-	for _, r := range records {
-		for _, text := range r.cells {
-			if e := markEvidence(text); !r.comment {
-				if counts[e]++; counts[e] == 1 {
-					example[e].line, example[e].text = r.line, text
-				}
-			}
-		}
-	}
-	d.mark, d.markSeen = '.', true
-	d.grouped = counts[firmPoint] == 0 || counts[firmComma] == 0
-	// Semicolons are what spreadsheets turn to where the comma is the decimal mark.
-	continental := d.separator == ';'
-	var doubt evidence
-	switch {
-	case counts[firmComma] > counts[firmPoint]:
-		d.mark = ','
-	case counts[firmPoint] > 0:
-	case counts[likelyComma] > 0 && continental && counts[likelyPoint] == 0:
-		d.mark = ','
-	case counts[likelyComma] > 0:
-		doubt = likelyComma
-	case counts[likelyPoint] > 0 && continental && counts[noMark] > counts[likelyPoint]/2:
-		doubt = likelyPoint
-	default:
-		d.markSeen, d.grouped = counts[likelyPoint] > 0, false
-	}
-	if doubt != notANumber {
-		return fault.Invalidf("", "line %d: the mark in %q may be a decimal mark or a thousands separator, and no other number settles it; save the file with commas between cells, decimal points, and no thousands separators",
-			example[doubt].line, example[doubt].text)
-	}
-	return nil
 }
 
 // classify fills in the kinds of the records' cells.

@@ -58,11 +58,11 @@ var (
 	signalWidths = []int{labelWidth, 80, 8, 8, 8, 8, 8, 80, 8, 32}
 )
 
-// Recognize reports whether a file starts like this variant. Text can start with
-// a zero and seven spaces too, so the header must also state its own size.
+// Recognize reports whether a file starts like this variant. Text can start with a
+// zero and seven spaces too, so the header must have no line end, and state its own size.
 func (v Variant) Recognize(head []byte) bool {
 	if v == BDF || len(head) < blockSize {
-		return v == BDF && bytes.HasPrefix(head, []byte(v.magic))
+		return bytes.HasPrefix(head, []byte(v.magic)) && (v == BDF || !bytes.ContainsAny(head, "\r\n"))
 	}
 	size, err := strconv.Atoi(DecodeText(head[184:192]))
 	return DecodeText(head[:8]) == "0" && err == nil && size > 0 && size%blockSize == 0 && !bytes.ContainsRune(head[:blockSize], '\n')

@@ -32,8 +32,13 @@ const (
 // the caller's place to bound the bytes that a file may unpack to.
 type Spool func(io.Reader) (*io.SectionReader, error)
 
-// Version returns 4, 5 (which covers 6 and 7) or 73 for the start of a MAT-file, else 0.
-func Version(head []byte) int {
+// Recognize reports whether a file starts as a MAT-file does, even one that ends within its header.
+func Recognize(head []byte) bool {
+	return version(head) != 0 || len(head) < headerSize && bytes.HasPrefix(head, []byte("MATLAB 5.0"))
+}
+
+// version returns 4, 5 (which covers 6 and 7) or 73 for the start of a MAT-file, else 0.
+func version(head []byte) int {
 	if order := byteOrder(head); order != nil {
 		switch order.Uint16(head[124:]) {
 		case version5:
@@ -68,7 +73,7 @@ func Read(file *io.SectionReader, spool Spool) (Fields, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	switch Version(head[:n]) {
+	switch version(head[:n]) {
 	case 4:
 		return read4(file)
 	case 5:

@@ -1,4 +1,4 @@
-package labtest
+package format
 
 import (
 	"fmt"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/fault"
-	"github.com/icad-project/icad/internal/format"
 )
 
 // edfSignal's ranges are the physical minimum and maximum, then the digital ones.
@@ -58,17 +57,17 @@ func mixedEDF(records int) string {
 }
 
 func TestEDFScalesHoldsAndNames(t *testing.T) {
-	got := read(t, file("", mixedEDF(2)))
-	equal(t, "rate", got.SampleRate, 8)
-	equal(t, "start", got.Start, time.Date(2002, 3, 2, 14, 27, 0, 0, time.UTC))
-	equal(t, "names", got.ChannelNames(), []string{"EEG Cz", "EOG left", "EEG Cz-2"})
-	equal(t, "inverted signal", column(t, got, 0), []float64{-1, -2, 3, -10, 0, 0, 0, 10})
-	equal(t, "slow signal", column(t, got, 1), []float64{0.5, 0.5, 1, 1, 1.5, 1.5, 0, 0})
-	equal(t, "bare codes", column(t, got, 2)[:4], []float64{5, 6, 7, 8})
+	got := read(t, named("", mixedEDF(2)))
+	wantEqual(t, "rate", got.SampleRate, 8)
+	wantEqual(t, "start", got.Start, time.Date(2002, 3, 2, 14, 27, 0, 0, time.UTC))
+	wantEqual(t, "names", got.ChannelNames(), []string{"EEG Cz", "EOG left", "EEG Cz-2"})
+	wantEqual(t, "inverted signal", columnOf(t, got, 0), []float64{-1, -2, 3, -10, 0, 0, 0, 10})
+	wantEqual(t, "slow signal", columnOf(t, got, 1), []float64{0.5, 0.5, 1, 1, 1.5, 1.5, 0, 0})
+	wantEqual(t, "bare codes", columnOf(t, got, 2)[:4], []float64{5, 6, 7, 8})
 	eeg, eog := got.Channels[0], got.Channels[1]
-	equal(t, "EEG", []any{eeg.Type, eeg.Unit, eeg.Step, eeg.Rate}, []any{dataset.EEG, "µV", 0.1, 0.0})
-	equal(t, "EOG", []any{eog.Type, eog.Unit, eog.Step, eog.Rate}, []any{dataset.EOG, "mV", 0.5, 4.0})
-	equal(t, "warnings", []bool{warns(got, "mixed_rates"), warns(got, "no_calibration")}, []bool{true, true})
+	wantEqual(t, "EEG", []any{eeg.Type, eeg.Unit, eeg.Step, eeg.Rate}, []any{dataset.EEG, "µV", 0.1, 0.0})
+	wantEqual(t, "EOG", []any{eog.Type, eog.Unit, eog.Step, eog.Rate}, []any{dataset.EOG, "mV", 0.5, 4.0})
+	wantEqual(t, "warnings", []bool{warns(got, "mixed_rates"), warns(got, "no_calibration")}, []bool{true, true})
 }
 
 func TestASlowChannelIsAveragedBackToItsRate(t *testing.T) {
@@ -76,7 +75,7 @@ func TestASlowChannelIsAveragedBackToItsRate(t *testing.T) {
 	table.Channels[1].Rate = 2
 	x.SetCol(1, []float64{1, 3, 10, 20})
 	got := read(t, write(t, "edf", table)...)
-	equal(t, "slow channel", []any{got.Channels[1].Rate, column(t, got, 1)}, []any{2.0, []float64{2, 2, 15, 15}})
+	wantEqual(t, "slow channel", []any{got.Channels[1].Rate, columnOf(t, got, 1)}, []any{2.0, []float64{2, 2, 15, 15}})
 }
 
 func TestEDFRecordCount(t *testing.T) {
@@ -86,10 +85,10 @@ func TestEDFRecordCount(t *testing.T) {
 		samples int
 		warns   bool
 	}{{-1, "", 8, false}, {-1, "abc", 8, true}, {0, "", 8, true}, {1, "", 8, true}, {1, "abc", 4, true}} {
-		got := read(t, file("", mixedEDF(c.stated)+c.trailer))
-		equal(t, fmt.Sprint(c), []any{got.Samples, warns(got, "record_count")}, []any{c.samples, c.warns})
+		got := read(t, named("", mixedEDF(c.stated)+c.trailer))
+		wantEqual(t, fmt.Sprint(c), []any{got.Samples, warns(got, "record_count")}, []any{c.samples, c.warns})
 	}
-	refused(t, "claims 99999999 records", file("", mixedEDF(99999999)))
+	refused(t, "claims 99999999 records", named("", mixedEDF(99999999)))
 }
 
 func discontinuousEDF(third string) string {
@@ -100,19 +99,19 @@ func discontinuousEDF(third string) string {
 }
 
 func TestDiscontinuousEDF(t *testing.T) {
-	got := read(t, file("", discontinuousEDF("+10.75")))
-	equal(t, "start", got.Start, time.Date(2002, 3, 2, 14, 27, 0, 250e6, time.UTC))
-	equal(t, "segments", got.Segments, []dataset.Segment{{Sample: 8, Gap: 8.5}})
-	equal(t, "annotations", got.Annotations, []dataset.Annotation{
+	got := read(t, named("", discontinuousEDF("+10.75")))
+	wantEqual(t, "start", got.Start, time.Date(2002, 3, 2, 14, 27, 0, 250e6, time.UTC))
+	wantEqual(t, "segments", got.Segments, []dataset.Segment{{Sample: 8, Gap: 8.5}})
+	wantEqual(t, "annotations", got.Annotations, []dataset.Annotation{
 		{Text: "Lights off"}, {Onset: 0.5, Duration: 2, Text: "BAD move", Bad: true},
 		{Onset: 2, Text: "in the gap"}, {Onset: 2.5, Text: "Réveil"}, {Onset: 2.5, Text: "second"},
 	})
 	out := write(t, "edf", got)
-	equal(t, "kind", string(contents(t, out[0])[192:197]), "EDF+D")
+	wantEqual(t, "kind", string(contents(t, out[0])[192:197]), "EDF+D")
 	again := read(t, out...)
-	sameTiming(t, again, got, 1e-9)
-	equal(t, "start", again.Start, got.Start)
-	refused(t, "record 3 starts", file("", discontinuousEDF("+1.5")))
+	wantTiming(t, again, got, 1e-9)
+	wantEqual(t, "start", again.Start, got.Start)
+	refused(t, "record 3 starts", named("", discontinuousEDF("+1.5")))
 }
 
 func statusBDF() string {
@@ -123,13 +122,13 @@ func statusBDF() string {
 }
 
 func TestStatusKeepsItsBits(t *testing.T) {
-	got := read(t, file("", statusBDF()))
-	equal(t, "signal", column(t, got, 0), []float64{-8388608, -1, 8388607})
-	equal(t, "types", []dataset.ChannelType{got.Channels[0].Type, got.Channels[1].Type}, []dataset.ChannelType{dataset.EEG, dataset.Trigger})
+	got := read(t, named("", statusBDF()))
+	wantEqual(t, "signal", columnOf(t, got, 0), []float64{-8388608, -1, 8388607})
+	wantEqual(t, "types", []dataset.ChannelType{got.Channels[0].Type, got.Channels[1].Type}, []dataset.ChannelType{dataset.EEG, dataset.Trigger})
 	words := []float64{0x1c0000, 0x1d00ff, 0x9cfffe - 1<<24}
-	equal(t, "status", column(t, got, 1), words)
-	equal(t, "status through BDF", column(t, read(t, write(t, "bdf", got)...), 1), words)
-	equal(t, "triggers through EDF", column(t, read(t, write(t, "edf", got)...), 1), []float64{0, 0xff, 0xfffe})
+	wantEqual(t, "status", columnOf(t, got, 1), words)
+	wantEqual(t, "status through BDF", columnOf(t, read(t, write(t, "bdf", got)...), 1), words)
+	wantEqual(t, "triggers through EDF", columnOf(t, read(t, write(t, "edf", got)...), 1), []float64{0, 0xff, 0xfffe})
 }
 
 func TestEDFRecordsLargerThanOneRead(t *testing.T) {
@@ -138,9 +137,9 @@ func TestEDFRecordsLargerThanOneRead(t *testing.T) {
 	for i := range ramp {
 		ramp[i] = i % 100
 	}
-	got := read(t, file("", edfHeader(edfVersion, "", 1, "600", edfSignal{"a", "", identity, fast}, edfSignal{"b", "", identity, slow})+
+	got := read(t, named("", edfHeader(edfVersion, "", 1, "600", edfSignal{"a", "", identity, fast}, edfSignal{"b", "", identity, slow})+
 		codes(2, ramp...)+codes(2, ramp[:slow]...)))
-	x := values(t, got)
+	x := valuesOf(t, got)
 	for i := range fast {
 		if x.At(i, 0) != float64(i%100) || x.At(i, 1) != float64(i*slow/fast) {
 			t.Fatalf("row %d = %v", i, x.RawRowView(i))
@@ -150,8 +149,8 @@ func TestEDFRecordsLargerThanOneRead(t *testing.T) {
 
 func TestSlowChannelsCountAgainstTheUploadLimit(t *testing.T) {
 	signals := append(slices.Repeat([]edfSignal{{"slow", "", identity, 1}}, 100), edfSignal{"fast", "", identity, 50_000})
-	_, err := tryImport(t, format.Options{MaxBytes: 1 << 20}, file("", edfHeader(edfVersion, "", 1, "1", signals...)+strings.Repeat("\x00", 100_200)))
-	equal(t, "code", fault.CodeOf(err), fault.TooLarge)
+	_, err := tryImport(t, Options{MaxBytes: 1 << 20}, named("", edfHeader(edfVersion, "", 1, "1", signals...)+strings.Repeat("\x00", 100_200)))
+	wantEqual(t, "code", fault.CodeOf(err), fault.TooLarge)
 }
 
 func TestEDFHoldsAnyLengthRateAndScale(t *testing.T) {
@@ -163,14 +162,14 @@ func TestEDFHoldsAnyLengthRateAndScale(t *testing.T) {
 		for i := range want.Samples {
 			x.SetRow(i, []float64{x.At(i, 0) * scale, -1.25 * scale, float64(i * 977 % 65536)})
 		}
-		got, err := tryImport(t, format.Options{}, write(t, name, want)...)
+		got, err := tryImport(t, Options{}, write(t, name, want)...)
 		if err != nil || got.Samples != want.Samples {
 			r.Fatalf("read back %v, %v", got, err)
 		}
 		if exact := rate == math.Round(rate*10)/10; math.Abs(got.SampleRate/rate-1) > 1e-6 || (exact && got.SampleRate != rate) {
 			r.Fatalf("rate = %v", got.SampleRate)
 		}
-		sameValues(t, values(t, got), x, func(j int, column []float64) float64 {
+		wantValues(t, valuesOf(t, got), x, func(j int, column []float64) float64 {
 			return []float64{1, 1, 0}[j] * relative(precision[name])(j, column)
 		})
 	})
@@ -180,8 +179,8 @@ func TestEDFLabelsFitAndStayDistinct(t *testing.T) {
 	table, _ := noise(10, 10, "a very long channel name 1", "a very long channel name 2", "Tempéra\nture", "EDF Annotations")
 	table.Channels[0].Unit = "µV"
 	got := read(t, write(t, "edf", table)...)
-	equal(t, "names", got.ChannelNames(), []string{"a very long chan", "a very long ch~2", "Tempera_ture", "EDF Annotation~4"})
-	equal(t, "unit", got.Channels[0].Unit, "uV")
+	wantEqual(t, "names", got.ChannelNames(), []string{"a very long chan", "a very long ch~2", "Tempera_ture", "EDF Annotation~4"})
+	wantEqual(t, "unit", got.Channels[0].Unit, "uV")
 }
 
 func TestWritersRefuseWhatTheyCannotHold(t *testing.T) {
@@ -219,11 +218,11 @@ func TestEventsAndGapsSurviveAChainOfFormats(t *testing.T) {
 		got := want
 		for _, name := range chain {
 			got = read(t, write(t, name, got)...)
-			equal(t, name+": segments", got.Segments, want.Segments)
-			equal(t, name+": annotations, with one for the break", len(got.Annotations), 3)
+			wantEqual(t, name+": segments", got.Segments, want.Segments)
+			wantEqual(t, name+": annotations, with one for the break", len(got.Annotations), 3)
 			last := got.Annotations[2]
-			equal(t, name+": bad span", []any{last.Onset, last.Duration, last.Bad}, []any{4.0, 1.2, true})
-			equal(t, name+": triggers", column(t, got, 3), column(t, want, 3))
+			wantEqual(t, name+": bad span", []any{last.Onset, last.Duration, last.Bad}, []any{4.0, 1.2, true})
+			wantEqual(t, name+": triggers", columnOf(t, got, 3), columnOf(t, want, 3))
 		}
 	}
 }

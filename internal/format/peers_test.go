@@ -1,4 +1,4 @@
-package labtest
+package format
 
 import (
 	"bytes"
@@ -14,7 +14,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/icad-project/icad/internal/dataset"
-	"github.com/icad-project/icad/internal/format"
 )
 
 // finding is what a peer reads from a file.
@@ -46,52 +45,52 @@ func askPeers(t *testing.T, folder string, flags ...string) (found map[string]fi
 	if err != nil {
 		t.Fatalf("%v\n%s", err, &complaint)
 	}
-	check(t, json.Unmarshal(out, &found))
+	must(t, json.Unmarshal(out, &found))
 	return found
 }
 
-func save(t *testing.T, folder, stem string, files ...format.File) {
+func save(t *testing.T, folder, stem string, files ...File) {
 	t.Helper()
 	for _, f := range files {
-		check(t, os.WriteFile(filepath.Join(folder, stem+filepath.Ext(f.Name)), contents(t, f), 0o600))
+		must(t, os.WriteFile(filepath.Join(folder, stem+filepath.Ext(f.Name)), contents(t, f), 0o600))
 	}
 }
 
-func sameAffine(t *testing.T, got, want [3][4]float64) {
+func wantAffine(t *testing.T, got, want [3][4]float64) {
 	t.Helper()
 	for i := range 12 {
-		near(t, "affine", got[i/4][i%4], want[i/4][i%4], 1e-5)
+		wantNear(t, "affine", got[i/4][i%4], want[i/4][i%4], 1e-5)
 	}
 }
 
 func TestFilesThatThePeersWrite(t *testing.T) {
 	theirs, ours := t.TempDir(), t.TempDir()
 	found := askPeers(t, theirs, "--write")
-	equal(t, "files", len(found), 12)
+	wantEqual(t, "files", len(found), 12)
 	for name, want := range found {
 		t.Run(name, func(t *testing.T) {
-			got := read(t, onDisk(t, filepath.Join(theirs, name))...)
-			sameValues(t, values(t, got), want.matrix(), relative(1e-12))
-			equal(t, "rate", got.SampleRate, want.Rate)
-			equal(t, "start", got.Start.Equal(want.Start), true)
-			equal(t, "annotations", len(got.Annotations), len(want.Texts))
+			got := read(t, fromDisk(t, filepath.Join(theirs, name))...)
+			wantValues(t, valuesOf(t, got), want.matrix(), relative(1e-12))
+			wantEqual(t, "rate", got.SampleRate, want.Rate)
+			wantEqual(t, "start", got.Start.Equal(want.Start), true)
+			wantEqual(t, "annotations", len(got.Annotations), len(want.Texts))
 			for i, a := range got.Annotations {
-				equal(t, "annotation", []any{a.Onset, a.Text}, []any{want.Onsets[i], want.Texts[i]})
+				wantEqual(t, "annotation", []any{a.Onset, a.Text}, []any{want.Onsets[i], want.Texts[i]})
 			}
 			if got.Volume == nil {
-				equal(t, "names", got.ChannelNames(), want.Names)
+				wantEqual(t, "names", got.ChannelNames(), want.Names)
 				return
 			}
-			sameAffine(t, got.Volume.Affine, want.Affine)
+			wantAffine(t, got.Volume.Affine, want.Affine)
 			save(t, ours, name, write(t, "nii", got)...)
 		})
 	}
 	images := askPeers(t, ours)
-	equal(t, "images written back", len(images), 5)
+	wantEqual(t, "images written back", len(images), 5)
 	for name, got := range images {
 		want := found[strings.TrimSuffix(name, ".nii")]
-		sameValues(t, got.matrix(), want.matrix(), relative(0x1p-24))
-		equal(t, name, []any{got.Affine, got.Rate}, []any{want.Affine, want.Rate})
+		wantValues(t, got.matrix(), want.matrix(), relative(0x1p-24))
+		wantEqual(t, name, []any{got.Affine, got.Rate}, []any{want.Affine, want.Rate})
 	}
 }
 
@@ -106,26 +105,26 @@ func TestThePeersOpenWhatIcadWrites(t *testing.T) {
 	epochs.EpochStart, epochs.Segments = new(-0.2), []dataset.Segment{{Sample: 100}, {Sample: 200}}
 	epochs.Annotations = []dataset.Annotation{{Onset: 0.2, Text: "a"}, {Onset: 0.5, Text: "key"}, {Onset: 1.2, Text: "b"}, {Onset: 2.2, Text: "a"}}
 	save(t, folder, "epochs", write(t, "set", epochs)...)
-	sparse := read(t, file("", sparse4(3, 2)))
+	sparse := read(t, named("", sparse4(3, 2)))
 	save(t, folder, "sparse", write(t, "mat", sparse)...)
 
 	found := askPeers(t, folder)
 	for name, share := range precision {
 		t.Run(name, func(t *testing.T) { sameRecording(t, name, found["cleaned."+name], want, share) })
 	}
-	sameValues(t, found["sparse.mat"].matrix(), values(t, sparse), relative(0))
-	sameValues(t, found["epochs.set"].matrix(), epochValues, relative(1e-7))
-	equal(t, "epochs' start", found["epochs.set"].EpochStart, -0.2)
+	wantValues(t, found["sparse.mat"].matrix(), valuesOf(t, sparse), relative(0))
+	wantValues(t, found["epochs.set"].matrix(), epochValues, relative(1e-7))
+	wantEqual(t, "epochs' start", found["epochs.set"].EpochStart, -0.2)
 	padded := found["odd.edf"]
-	equal(t, "padded file", []any{padded.Rate, len(padded.Values), padded.Texts}, []any{256.0, 1010, []string{"BAD_padding"}})
+	wantEqual(t, "padded file", []any{padded.Rate, len(padded.Values), padded.Texts}, []any{256.0, 1010, []string{"BAD_padding"}})
 	padded.Values = padded.Values[:1009]
-	sameValues(t, padded.matrix(), oddValues, relative(precision["edf"]))
+	wantValues(t, padded.matrix(), oddValues, relative(precision["edf"]))
 }
 
 func sameRecording(t *testing.T, name string, got finding, want *dataset.Table, share float64) {
 	t.Helper()
-	sameValues(t, got.matrix(), values(t, want), relative(share+1e-15))
-	equal(t, "names and rate", []any{got.Names, got.Rate}, []any{want.ChannelNames(), want.SampleRate})
+	wantValues(t, got.matrix(), valuesOf(t, want), relative(share+1e-15))
+	wantEqual(t, "names and rate", []any{got.Names, got.Rate}, []any{want.ChannelNames(), want.SampleRate})
 	if name == "mat" {
 		return
 	}
@@ -133,12 +132,12 @@ func sameRecording(t *testing.T, name string, got finding, want *dataset.Table, 
 		t.Fatalf("annotations = %q", got.Texts)
 	}
 	for i, onset := range []float64{0.5, 701.0 / 250, 4} {
-		near(t, "onset", got.Onsets[i], onset, 0.51/250)
+		wantNear(t, "onset", got.Onsets[i], onset, 0.51/250)
 	}
-	equal(t, "start", got.Start.Equal(want.Start), name != "set")
+	wantEqual(t, "start", got.Start.Equal(want.Start), name != "set")
 	for i, millimetres := range want.Channels[0].Position {
 		if name == "set" || name == "vhdr" {
-			near(t, "place", got.Place[i], millimetres/1000, 1e-6)
+			wantNear(t, "place", got.Place[i], millimetres/1000, 1e-6)
 		}
 	}
 }

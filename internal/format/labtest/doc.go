@@ -1,4 +1,0 @@
-// Package labtest holds no code. Its tests put the laboratory formats through
-// format.Import and the writers, against files built byte by byte from the
-// specifications, public recordings, and MNE, nibabel and scipy.
-package labtest
