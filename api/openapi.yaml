@@ -2207,6 +2207,15 @@ paths:
           schema:
             description: The column that holds times or row names. With none, every numeric column is a channel.
             type: string
+        - description: Put several recordings of one length and rate side by side. Send each header before its other files.
+          explode: false
+          in: query
+          name: join
+          schema:
+            description: Put several recordings of one length and rate side by side. Send each header before its other files.
+            enum:
+              - channels
+            type: string
       requestBody:
         content:
           application/octet-stream:
@@ -3211,6 +3220,15 @@ paths:
           name: index_column
           schema:
             description: The column that holds times or row names. With none, every numeric column is a channel.
+            type: string
+        - description: Put several recordings of one length and rate side by side. Send each header before its other files.
+          explode: false
+          in: query
+          name: join
+          schema:
+            description: Put several recordings of one length and rate side by side. Send each header before its other files.
+            enum:
+              - channels
             type: string
         - description: Answer with a matrix in this format, and not with the job.
           explode: false

@@ -31,7 +31,7 @@ var brainVisionFormat = &Format{
 	Write: writeBrainVision,
 }
 
-var brainVisionTitle = regexp.MustCompile(`(?i)^[\s;]*Brain ?Vision[^\n]* Header File`)
+var brainVisionTitle = regexp.MustCompile(`(?i)^[\s;]*Brain ?Vision[^\n]* Header File|[\r\n]\[Common Infos\][^\[]*[\r\n]NumberOfChannels=`)
 
 func readBrainVision(ctx context.Context, main File, others []File, opts Options) (*dataset.Table, error) {
 	h, err := readINI(main)

@@ -157,6 +157,7 @@ func TestWhichColumnsAreChannels(t *testing.T) {
 		{text: "a,a,,a-2\n5,1,2,2\n2,7,3,1\n", channels: "a a-3 ch2 a-2"},
 		{text: "date,a,kind\n2024-01-01,5,x\n2024-01-02,2,x\n", channels: "a", ignored: "date kind", rowNames: "2024-01-01 2024-01-02"},
 		{text: "epoch,time,x\n0,0,5\n0,0.1,2\n1,0,4\n", channels: "x", ignored: "epoch time"},
+		{text: "Report,,\n5,1,2\n2,7,3\n", channels: "ch0 ch1 ch2"},
 		{text: "Life Exp,a b\n5,1\n2,7\n", channels: "Life Exp a b"},
 	} {
 		t.Run(c.text, func(t *testing.T) {

@@ -28,7 +28,7 @@ var mtxFormat = &Format{
 	Name:       "mtx",
 	MediaTypes: []string{"text/x-matrix-market"},
 	Extensions: []string{".mtx", ".mm"},
-	Recognize:  func(head []byte) bool { return bytes.HasPrefix(bytes.ToLower(withoutBOM(head)), []byte(mtxBanner)) },
+	Recognize:  func(head []byte) bool { return bytes.Contains(bytes.ToLower(withoutBOM(head)), []byte(mtxBanner)) },
 	Takes:      RowsOption,
 	Companions: tenXCompanions,
 	Read:       readMTX,

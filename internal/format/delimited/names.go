@@ -122,13 +122,13 @@ func (t *top) findNamesInComment() {
 }
 
 func isUnits(r record) bool {
-	units := 0
+	units, written := 0, false
 	for _, text := range r.cells {
 		if unitCell.Match(text) {
-			units++
+			units, written = units+1, written || len(text) > 0
 		}
 	}
-	return 3*units >= 2*len(r.cells) && r.filled() > 0
+	return 3*units >= 2*len(r.cells) && written
 }
 
 func repeats(cells [][]byte) bool {
