@@ -59,7 +59,7 @@ func (s *descent) run(ctx context.Context) (outcome, error) {
 	var lows []float64
 	s.damping = firstDamping
 	for i := 0; i < s.MaxIterations && out.stoppedBy == OutOfSteps; i++ {
-		s.knee = knees.at(i)
+		s.knee, s.slack = knees.at(i), s.tether(out.lowest)
 		loss, err := s.iterate(ctx)
 		if err != nil {
 			return out, err
@@ -93,18 +93,29 @@ func (s *descent) run(ctx context.Context) (outcome, error) {
 }
 
 func (s *descent) reasonToStop(lows []float64, moved float64, rose bool) StopReason {
-	const roundingShare = 1e-13 // of Σx², as a least-squares loss or, nearly, a divergence
-	last := len(lows) - 1
+	// These are shares of Σx², as a least-squares loss or, nearly, a divergence. An exact fit can go on
+	// losing the same share of a loss that has long been too small to matter.
+	const rounding, leastFall = 1e-13, 1e-12
+	last, span, floor := len(lows)-1, window, s.squares
+	if s.Loss == L1 {
+		floor = 0
+	} else if s.isDenseKL() {
+		span = 3 // It starts near its end, and falls smoothly.
+	}
+	enough := max(s.Tolerance*lows[last], min(s.Tolerance, leastFall)*floor)
 	switch {
-	case lows[last] <= roundingShare*s.squares && s.Loss != L1:
+	case lows[last] <= rounding*floor:
 		return LossSettled
-	case last >= window && lows[last-window]-lows[last] < window*s.Tolerance*lows[last] && (!rose || lows[last] == lows[max(0, last-4*window)]):
+	case last >= span && lows[last-span]-lows[last] < float64(span)*enough && (!rose || lows[last] == lows[max(0, last-4*window)]):
 		return LossSettled
 	case last > 0 && moved < s.FactorTolerance:
 		return FactorsSettled
 	}
 	return OutOfSteps
 }
+
+// isDenseKL reports whether the descent makes its first approach by χ².
+func (s *descent) isDenseKL() bool { return s.Loss == KL && !s.sparse && s.Solver != Multiplicative }
 
 // report estimates the share of the work that is done from how far the loss's fall has shrunk.
 func (s *descent) report(lows []float64) {

@@ -11,10 +11,10 @@ import (
 // band cuts a run of rows into tiles. Its sums hide those of Data.
 type band struct {
 	*Data
-	placed                 []placedTile
-	weight, total, squares float64
+	placed []placedTile
+	sums
 	wide                   []float64
-	x, w, product, slab    []float32
+	x, w, product, passing []float32
 }
 
 type placedTile struct {
@@ -45,22 +45,6 @@ func (b *band) read(dst []float32, m scaled, start int) error {
 	return nil
 }
 
-// readWeights fills w, and replaces each cell that counts for nothing by its column's mean.
-func (b *band) readWeights(weights scaled, start int) error {
-	b.w = resized(b.w, len(b.x))
-	if weights.Matrix == nil {
-		fill(b.w, 1)
-	} else if err := b.read(b.w, weights, start); err != nil {
-		return err
-	}
-	for i, v := range b.x {
-		if math.IsNaN(float64(v)) || !(b.w[i] > 0) {
-			b.x[i], b.w[i] = float32(b.columnMean(i%b.Cols)/b.scale()), 0
-		}
-	}
-	return nil
-}
-
 // addSums counts cells in runs that are short enough for float32.
 func (b *band) addSums(x, w []float32) {
 	const run = 1024
@@ -82,16 +66,16 @@ func (b *band) cutDense(m, weights scaled, start, end int) error {
 	b.x = resized(b.x, (end-start)*b.Cols)
 	err := b.read(b.x, m, start)
 	if err == nil && b.weighted {
-		err = b.readWeights(weights, start)
+		err = b.fillGaps(weights, start)
 	}
 	if err != nil {
 		return err
 	}
 	b.addSums(b.x, b.w)
-	if size := 2 * (len(b.x) + len(b.w)); b.spill == nil || len(b.slab) < size {
-		b.slab = kernel.New[float32](1, size).Data
+	var free []float32
+	if b.spill == nil {
+		free = kernel.New[float32](2, len(b.x)+len(b.w)).Data
 	}
-	free := b.slab
 	cut := func(cells []float32, axis Axis, row, col int) []float32 {
 		if cells == nil {
 			return nil
@@ -109,6 +93,9 @@ func (b *band) cutDense(m, weights scaled, start, end int) error {
 	for _, axis := range []Axis{Sources, Mixing} {
 		for row := start / lanes; row*lanes < end; row++ {
 			for col := 0; col*lanes < b.Cols; col++ {
+				if b.spill != nil { // The tile only passes through.
+					free = aligned(&b.passing, 2*lanes*lanes)
+				}
 				panels := [...]int{row, col}
 				t := tile{far: panels[axis.Other()], x: cut(b.x, axis, row, col), w: cut(b.w, axis, row, col)}
 				if err := b.place(axis, panels[axis], t); err != nil {

@@ -42,11 +42,11 @@ func emphasised(ctx context.Context, f factor, emphasis []float32, weighted fact
 // approachByChiSquared does the first part of a KL fit of dense data with HALS on Pearson's χ²,
 // whose iterations cost a third of those on KL itself.
 func (s *descent) approachByChiSquared(ctx context.Context) error {
-	const iterations, mostMomentum, lift = 20, 0.8, 0.01
+	const mostMomentum, lift = 0.8, 0.01
 	s.last = [2]factor{s.f[Sources].clone(), s.f[Mixing].clone()}
 	squares, pace := *s, momentum{}
 	squares.Loss, squares.Solver = Frobenius, HALS
-	for range iterations {
+	for range min(20, 7+s.k/2) {
 		for _, axis := range []Axis{Sources, Mixing} {
 			other := axis.Other()
 			q, err := emphasised(ctx, s.f[other], s.emphasis[other], s.emphasised[other])

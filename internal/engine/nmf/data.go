@@ -2,12 +2,10 @@ package nmf
 
 import (
 	"context"
-	"errors"
 
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/parallel"
-	"github.com/icad-project/icad/internal/fault"
 )
 
 // lanes is how many rows, or columns, are solved side by side. They form a panel.
@@ -34,30 +32,35 @@ type Data struct {
 	panels           [2][][]tile
 	sparse, weighted bool
 	spill            *spill
-	// weight, total and squares are the sums of w, w·x and w·x² over all cells.
+	// loss is the one that the data were laid out for.
+	loss Loss
+	sums
+}
+
+// sums are taken over cells as they are laid out.
+type sums struct {
+	// weight, total and squares are the sums of w, w·x and w·x².
 	weight, total, squares float64
+	// guessLoss is the loss that guesses like those in the gaps have on the observed cells,
+	// and mostReciprocal is 1 over the least weight above zero. Both are for weighted data.
+	guessLoss, mostReciprocal float64
+}
+
+func (s *sums) merge(p sums) {
+	s.weight, s.total, s.squares = s.weight+p.weight, s.total+p.total, s.squares+p.squares
+	s.guessLoss, s.mostReciprocal = s.guessLoss+p.guessLoss, max(s.mostReciprocal, p.mostReciprocal)
 }
 
 // tile holds some cells of one panel. A dense tile has a row for each lane of panel
 // number far of the other axis. A sparse one lists its cells, with their lane as at.Near.
 type tile struct {
 	far int
-	// x has the values, with a column's mean in each missing cell, and w their weights if the data have any.
+	// x has the values, with a guess in each gap, and w their weights if the data have any.
 	x, w []float32
 	at   kernel.Pattern
 	// cells and offset find a tile that was spilled.
 	cells  int
 	offset int64
-}
-
-// Layout says how to hold a matrix.
-type Layout struct {
-	// Weights multiplies each cell's loss. It may be nil.
-	Weights engine.Matrix
-	// Loss matters because L1 has to visit the zeros too.
-	Loss Loss
-	// Scratch, if set, takes the cells in place of memory, and fits stream them from it.
-	Scratch File
 }
 
 // IsSparse reports whether a matrix is held by its non-zero cells. That depends
@@ -67,38 +70,29 @@ func (s *Summary) IsSparse(loss Loss, weighted bool) bool {
 	return loss != L1 && !weighted && s.Missing == 0 && s.NonZeros*breakEven < int64(s.Rows)*int64(s.Cols)
 }
 
-// Load lays out m, of which s is the Survey.
-func Load(ctx context.Context, m engine.Matrix, s *Summary, layout Layout) (*Data, error) {
-	d := &Data{Summary: s, weighted: layout.Weights != nil || s.Missing > 0, sparse: s.IsSparse(layout.Loss, layout.Weights != nil)}
-	if layout.Scratch != nil {
-		d.spill = &spill{file: layout.Scratch}
-	}
-	weights, err := scaledWeights(ctx, layout.Weights)
-	if err != nil {
-		return nil, err
-	}
-	height := denseBand(s.Cols)
+// layOut cuts m, which d.Summary describes, into tiles.
+func (d *Data) layOut(ctx context.Context, m engine.Matrix, weights scaled) error {
+	height := denseBand(d.Cols)
 	if d.sparse {
-		height = sparseBand(s.Rows, s.NonZeros)
+		height = sparseBand(d.Rows, d.NonZeros)
 	}
 	for axis := range d.panels {
 		d.panels[axis] = make([][]tile, parallel.Pieces(d.length(Axis(axis)), lanes))
 	}
-	err = parallel.Reduce(ctx, parallel.Pieces(s.Rows, height), func() *band { return &band{Data: d} },
+	return parallel.Reduce(ctx, parallel.Pieces(d.Rows, height), func() *band { return &band{Data: d} },
 		func(b *band, i int) error {
-			start, end := parallel.Piece(i, s.Rows, height)
-			b.placed, b.weight, b.total, b.squares = b.placed[:0], 0, 0, 0
+			start, end := parallel.Piece(i, d.Rows, height)
+			b.placed, b.sums = b.placed[:0], sums{}
 			if d.sparse {
 				return b.cutSparse(m, start, end)
 			}
 			return b.cutDense(scaled{m, d.scale()}, weights, start, end)
 		}, func(b *band) {
-			d.weight, d.total, d.squares = d.weight+b.weight, d.total+b.total, d.squares+b.squares
+			d.sums.merge(b.sums)
 			for _, p := range b.placed {
 				d.panels[p.axis][p.panel] = append(d.panels[p.axis][p.panel], p.tile)
 			}
 		})
-	return d, err
 }
 
 // length is the number of entries in each component of a factor.
@@ -125,20 +119,6 @@ func sparseBand(rows int, nonZeros int64) int {
 type scaled struct {
 	engine.Matrix
 	by float64
-}
-
-func scaledWeights(ctx context.Context, weights engine.Matrix) (scaled, error) {
-	if weights == nil {
-		return scaled{}, nil
-	}
-	s, err := Survey(ctx, weights)
-	if negative, ok := errors.AsType[*NegativeCell](err); ok {
-		return scaled{}, fault.Invalidf("weights_dataset_id", "%v; weights must be zero or more", negative)
-	}
-	if err == nil && s.Largest == 0 {
-		err = fault.Invalidf("weights_dataset_id", "every weight is zero, so there is nothing to fit")
-	}
-	return scaled{weights, s.Largest}, err
 }
 
 func fill[T any](x []T, v T) {

@@ -54,7 +54,7 @@ func (h *holdOut) load(ctx context.Context) (err error) {
 					dst.Data[i] = math.NaN()
 				}
 			}
-		}), nil)
+		}))
 		return err
 	}
 	only := func(keep func(row, col int) bool) engine.Matrix {
@@ -65,10 +65,10 @@ func (h *holdOut) load(ctx context.Context) (err error) {
 			return col, v
 		}}
 	}
-	if h.training, err = h.Problem.load(ctx, only(func(row, _ int) bool { return !h.holdsRow(row) }), nil); err != nil {
+	if h.training, err = h.Problem.load(ctx, only(func(row, _ int) bool { return !h.holdsRow(row) })); err != nil {
 		return err
 	}
-	h.shown, err = h.Problem.load(ctx, only(func(row, col int) bool { return h.holdsRow(row) && !h.holdsColumn(col) }), nil)
+	h.shown, err = h.Problem.load(ctx, only(func(row, col int) bool { return h.holdsRow(row) && !h.holdsColumn(col) }))
 	return err
 }
 
@@ -84,18 +84,6 @@ type tally struct {
 // smoothing is the share of its column's mean that is added to a guess under KL,
 // where one confident zero would otherwise outweigh all the rest.
 const smoothing = 1e-3
-
-func (l Loss) ofCell(x, y float64) float64 {
-	switch {
-	case l == Frobenius:
-		return (x - y) * (x - y) / 2
-	case l == L1:
-		return math.Abs(x - y)
-	case x == 0:
-		return y
-	}
-	return x*math.Log(x/y) - x + y
-}
 
 // add counts a cell of weight w whose column has the given mean, in a row whose guesses add up to total.
 func (t *tally) add(loss Loss, w, x, y, mean, total float64) {

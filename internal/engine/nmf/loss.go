@@ -33,6 +33,18 @@ func (l Loss) unit(scale float64) float64 {
 	return scale
 }
 
+func (l Loss) ofCell(x, y float64) float64 {
+	switch {
+	case l == Frobenius:
+		return (x - y) * (x - y) / 2
+	case l == L1:
+		return math.Abs(x - y)
+	case x == 0:
+		return y
+	}
+	return x*math.Log(x/y) - x + y
+}
+
 // objective is what the lanes of one pass minimise: the loss, plus
 // linear[c]·a + ½·ridge[c]·a² for each entry a of component c.
 type objective struct {

@@ -31,16 +31,25 @@ func (s Size) DataBytes() int64 {
 // WorkBytes is the peak memory of Load and Fit on some cores, apart from DataBytes.
 func (s Size) WorkBytes(cores int) int64 {
 	k, entries := int64(s.Components), int64(s.Rows+s.Cols+2*lanes)
-	// A fit holds three float32 copies of the factors, and its start one with spare components. The result is float64.
-	factors := entries * (3*4*k + 4*(k+spareDirections) + 8*k)
+	// The start holds two float32 copies of the factors with spare components. The descent holds two or
+	// three, and the result is one in float64 beside one in float32. Mixing has further copies throughout.
+	start := 2 * 4 * (k + spareDirections)
+	if s.Loss != Frobenius {
+		start += 4 * k
+	}
+	factors := entries*max(start, 12*k) + int64(s.Cols)*16*k
 	const tileBytes = 160
-	tiles, band := 2*int64(s.Rows/lanes+1)*int64(s.Cols/lanes+1), 16*int64(denseBand(s.Cols))*int64(s.Cols)
+	tiles, band := 2*int64(s.Rows/lanes+1)*int64(s.Cols/lanes+1), 4*int64(denseBand(s.Cols))*int64(s.Cols)
+	if s.Weighted {
+		band *= 2
+	}
+	band += 16 * int64(max(readCells, s.Cols))
 	if s.sparse() {
 		height := sparseBand(s.Rows, s.NonZeros)
 		tiles, band = int64(s.Rows/lanes+(s.Rows/height+1)*(s.Cols/lanes+1)), 64*s.NonZeros*int64(height)/int64(s.Rows+1)
 		factors += entries * 4 * (k + 16)
 	}
-	panel := 4 * lanes * (16*k + 8*lanes)
+	panel := 4 * lanes * (17*k + 8*lanes)
 	if k <= mostCurved && (s.Loss != Frobenius || s.Weighted) {
 		panel += 4 * lanes * k * k
 	}

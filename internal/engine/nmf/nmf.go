@@ -90,12 +90,11 @@ func Fit(ctx context.Context, d *Data, opts Options) (*Result, error) {
 	if opts.Tolerance == 0 {
 		opts.Tolerance = DefaultTolerance(d.Summary, opts.Loss, opts.Components)
 	}
-	best, result, err := d.bestDescent(ctx, opts)
+	result, mixing, criterion, err := d.bestStart(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	opts.Progress.Report("solving", 0.95)
-	mixing, criterion := best.conclude()
 	if result.Model, err = Solve(ctx, d, Sources, mixing, criterion, Effort{}); err != nil {
 		return nil, err
 	}
@@ -116,8 +115,8 @@ func (d *Data) tooCurved(opts Options) bool {
 	return !shared && opts.Components > mostCurved
 }
 
-// bestDescent runs each start, and returns the one that ends lowest.
-func (d *Data) bestDescent(ctx context.Context, opts Options) (best *descent, result *Result, err error) {
+// bestStart runs each start, and returns the course, the mixing and the criterion of the one that ends lowest.
+func (d *Data) bestStart(ctx context.Context, opts Options) (result *Result, mixing *mat.Dense, criterion Criterion, err error) {
 	starts, progress := max(1, opts.Restarts), opts.Progress
 	result = &Result{Solver: opts.Solver, Tolerance: opts.Tolerance}
 	lowest := 0.0
@@ -125,21 +124,22 @@ func (d *Data) bestDescent(ctx context.Context, opts Options) (best *descent, re
 		opts.Progress = rising(progress.Between(0.95*float64(i)/float64(starts), 0.95*float64(i+1)/float64(starts)))
 		s := &descent{workshop: d.workshop(opts.Components), Options: opts}
 		if err := s.start(ctx, i); err != nil {
-			return nil, nil, err
+			return nil, nil, criterion, err
 		}
 		out, err := s.run(ctx)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, criterion, err
 		}
 		result.Starts = append(result.Starts, d.inDataUnits(opts.Loss, out.lowest))
-		if best == nil || out.lowest < lowest {
-			best, lowest, result.History, result.StoppedBy = s, out.lowest, out.history, out.stoppedBy
+		if i == 0 || out.lowest < lowest {
+			lowest, result.History, result.StoppedBy = out.lowest, out.history, out.stoppedBy
+			mixing, criterion = s.conclude()
 		}
 	}
 	for i, v := range result.History {
 		result.History[i] = d.inDataUnits(opts.Loss, v)
 	}
-	return best, result, nil
+	return result, mixing, criterion, nil
 }
 
 // rising returns a Progress that never goes back.
@@ -170,7 +170,7 @@ func (s *descent) conclude() (*mat.Dense, Criterion) {
 			clear(mixing.RawRowView(j))
 		}
 	}
-	criterion := Criterion{Loss: s.Loss, Knee: float64(s.knee) * s.scale()}
+	criterion := Criterion{Loss: s.Loss, Knee: float64(s.knee) * s.scale(), Tether: s.slack}
 	criterion.Linear, criterion.Ridge, _ = s.Penalties.terms(s.penaltyUnit(s.Loss), s.f, Sources)
 	perUnit := s.Loss.unit(s.scale()) / s.scale()
 	for c := range criterion.Linear {

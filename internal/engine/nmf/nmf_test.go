@@ -116,7 +116,9 @@ func TestFiguresMatchTheirDefinitions(t *testing.T) {
 func TestSolveReachesTheOptimum(t *testing.T) {
 	for _, k := range []int{3, 9} {
 		eachCase(t, losses[:2], func(t *testing.T, p Problem, loss Loss) {
-			_, result := fit(t, p, Options{Components: k, Loss: loss, MaxIterations: 10, Penalties: Penalties{0.05, 0.02}})
+			d, fitted := fit(t, p, Options{Components: k, Loss: loss, MaxIterations: 10, Penalties: Penalties{0.05, 0.02}})
+			fitted.Criterion.Tether = 0 // The slopes below are those of the observed cells.
+			result := must(Solve(t.Context(), d, Sources, fitted.Factors[Mixing], fitted.Criterion, Effort{}))
 			x, w, sources, mixing := must(engine.ReadAll(p.X)), weightsOf(p), result.Factors[Sources], result.Factors[Mixing]
 			model, penalty := product(sources, mixing), result.Criterion
 			sources.Apply(func(i, c int, a float64) float64 {

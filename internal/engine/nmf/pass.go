@@ -26,6 +26,8 @@ type workshop struct {
 	mu       sync.Mutex
 	idle     []*worker
 	gathered [2]block
+	// slack is the weight that is added to every cell: see Data.tether.
+	slack float32
 	// steps and unsolved tell how a solve went.
 	steps    int
 	unsolved bool
@@ -105,11 +107,11 @@ type worker struct {
 	loss                float64
 	// zeros, and spare for the solvers, are k × lanes.
 	zeros block
-	spare [6]block
+	spare [7]block
 	// These hold a, up and a row of curvature with a row for each lane, for sparse tiles.
 	aTurned, upTurned, rowTurned, padded block
 	buffers                              [5][]float32
-	ones                                 []float32
+	ones, tethered                       []float32
 }
 
 func newWorker(k int) *worker {
@@ -192,6 +194,11 @@ func (w *worker) sumTiles(ctx context.Context, tiles []tile, curved bool, visit 
 		}
 		if err != nil {
 			return err
+		}
+		if t.w != nil && p.slack > 0 {
+			tethered := aligned(&w.tethered, len(t.w))
+			kernel.Affine(tethered, 1, t.w, p.slack)
+			t.w = tethered
 		}
 		visit(w, t)
 	}

@@ -74,6 +74,14 @@ func CompareRanks(ctx context.Context, p Problem, d *Data, opts RankOptions) (*R
 	return ranking, nil
 }
 
+// setRank prepares one of a comparison's many fits, which need not be polished as a lone one is.
+func (o *Options) setRank(s *Summary, k int) {
+	const tightest = 1e-5
+	if o.Components = k; o.Tolerance == 0 {
+		o.Tolerance = max(tightest, DefaultTolerance(s, o.Loss, k))
+	}
+}
+
 // repeat fits all the data Runs times at each rank, for the best model and the consensus.
 func repeat(ctx context.Context, d *Data, opts RankOptions, ranks []Rank, tick func(string)) error {
 	var mu sync.Mutex
@@ -84,7 +92,7 @@ func repeat(ctx context.Context, d *Data, opts RankOptions, ranks []Rank, tick f
 	err := parallel.For(ctx, len(ranks)*opts.Runs, func(task int) error {
 		i, run, one := task/opts.Runs, task%opts.Runs, opts.Options
 		r := &ranks[i]
-		if one.Components = r.Rank; run > 0 {
+		if one.setRank(d.Summary, r.Rank); run > 0 {
 			one.Init, one.Seed = Random, scramble(opts.Seed)+uint64(run) //nolint:gosec // It is positive.
 		}
 		fit, err := Fit(ctx, d, one)
@@ -128,7 +136,7 @@ func crossValidate(ctx context.Context, h holdOut, opts Options, ranks []Rank, t
 		}
 		if err := parallel.For(ctx, len(ranks), func(i int) error {
 			one, total := opts, &totals[i]
-			one.Components = ranks[i].Rank
+			one.setRank(h.summary, ranks[i].Rank)
 			t, err := h.score(ctx, one)
 			if t.squares > 0 {
 				const rounding = 1e-12 // All columns are constant, or as good as.

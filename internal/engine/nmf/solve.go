@@ -17,6 +17,8 @@ type Criterion struct {
 	Loss Loss `json:"loss"`
 	// Knee is the residual below which the L1 loss is rounded off.
 	Knee float64 `json:"knee,omitempty"`
+	// Tether is the weight of the guesses that fill gaps.
+	Tether float32 `json:"tether,omitempty"`
 	// Linear and Ridge give each component's penalty, linear·a + ½·ridge·a² on each
 	// entry a, when the fixed factor has unit length. They are nil for none.
 	Linear []float64 `json:"linear,omitempty"`
@@ -63,9 +65,11 @@ func Solve(ctx context.Context, d *Data, axis Axis, given *mat.Dense, criterion 
 	const finest = 4e-6 // A smaller step is float32's rounding.
 	o.mostSteps, o.solved = cmp.Or(effort.MaxIterations, o.mostSteps), max(finest, cmp.Or(float32(effort.Tolerance), o.solved))
 	s := d.workshop(len(order))
+	s.slack = criterion.Tether
 	if err := s.solve(ctx, axis, f, o); err != nil {
 		return nil, err
 	}
+	s.slack = 0 // The figures are of observed cells alone.
 	model, err := s.measure(ctx, axis, f, o, order)
 	if err != nil {
 		return nil, err
@@ -197,118 +201,4 @@ func (w *worker) settle(ctx context.Context, x block, mostRounds int, precision 
 		settled = w.isSmall(moved, precision)
 	}
 	return rounds, settled
-}
-
-// solveDivergence moves the start inside the bounds, where KL is finite, and refines it.
-func (w *worker) solveDivergence(ctx context.Context, o *objective, q quadratic, sums block) error {
-	var totals laneSums
-	kernel.Mul(kernel.Wrap(totals[:], 1, lanes), sums, w.a)
-	for c, sum := range sums.Data {
-		kernel.Axpy(w.a.Row(c), 0.01*reciprocal(sum)/float32(w.a.Rows), totals[:])
-	}
-	// The multiplicative rule is best far from the answer, where sparse counts leave the start.
-	steps := 0
-	if w.pass.sparse && w.a.Rows > mostCurved {
-		steps = o.mostSteps // It is all that there is.
-	} else if w.pass.sparse {
-		steps = 20
-	}
-	for range steps {
-		if err := w.multiplicativeStep(ctx, o, false); err != nil {
-			return err
-		}
-	}
-	for i := 0; i < len(w.a.Data) && steps > 0; i++ {
-		if totals[i%lanes] == 0 { // The rule has lifted the zeros of an empty row.
-			w.a.Data[i] = 0
-		}
-	}
-	return w.solveNewton(ctx, o, q)
-}
-
-// solveNewton runs Newton's method in each lane. A lane's own curvature costs k/2 products,
-// so for as long as that would take it tries the shared one.
-func (w *worker) solveNewton(ctx context.Context, o *objective, q quadratic) error {
-	k, step, pull, last := w.a.Rows, w.spare[2], w.spare[3], w.spare[4]
-	sharedSteps, ownSteps := k/2+8, max(1, o.mostSteps/10)
-	if w.pass.sparse || k <= fewComponents {
-		sharedSteps = 0
-	}
-	if k > mostCurved {
-		ownSteps = 0
-	}
-	clear(last.Data)
-	var before laneSums // the pull along the last step, at its start
-	i, solved := 0, false
-	for ; i < min(o.mostSteps, sharedSteps+ownSteps) && !solved; i++ {
-		shared, precision := &q, 10*o.solved
-		if i >= sharedSteps {
-			shared = nil
-		}
-		if i >= sharedSteps+2 {
-			precision = o.solved / 4
-		}
-		if err := w.differentiate(ctx, o, wants{curvature: shared == nil, diagonal: shared != nil}); err != nil {
-			return err
-		}
-		copy(pull.Data, w.up.Data)
-		after := w.dots(pull, last)
-		w.newtonStep(step, o, shared, func(sweep func()) { w.settle(ctx, step, o.mostSteps, precision, sweep) })
-		w.retreat(step, last, before, after)
-		kernel.Axpy(w.a.Data, 1, step.Data)
-		before, solved = w.dots(pull, step), w.isSmall(step, o.solved)
-		copy(last.Data, step.Data)
-	}
-	w.dropVanishing(last, o.solved)
-	w.pass.tally(i, solved || sharedSteps+ownSteps == 0)
-	return ctx.Err()
-}
-
-// retreat replaces the step by part of the way back, in the lanes where the last one went too
-// far. The loss is convex along a step, so a strong pull back at its end shows that.
-func (w *worker) retreat(step, last block, before, after laneSums) {
-	for lane := range w.width {
-		if before[lane] > 0 && after[lane] < -before[lane]/2 {
-			back := min(0.8, after[lane]/(after[lane]-before[lane]))
-			for i := lane; i < len(step.Data); i += lanes {
-				step.Data[i] = -back * last.Data[i]
-			}
-		}
-	}
-}
-
-// dropVanishing zeroes the entries that are negligible and were still falling at full speed.
-func (w *worker) dropVanishing(last block, solved float32) {
-	sizes := w.dots(w.a, w.a)
-	for i, v := range w.a.Data {
-		if v < 0 || (v*v < solved*solved*sizes[i%lanes] && last.Data[i] < -8*v) {
-			w.a.Data[i] = 0
-		}
-	}
-}
-
-// solveAbsolute reweights least squares, and sharpens the knee on the way down to o's.
-func (w *worker) solveAbsolute(ctx context.Context, o objective) error {
-	const sharpening, momentum = 0.7, 0.5
-	last, step, before := o.knee, w.spare[2], w.spare[3]
-	o.knee /= kneeShare
-	copy(before.Data, w.a.Data)
-	i, solved := 0, false
-	for ; i < o.mostSteps && !solved; i++ {
-		var err error
-		if kernel.Extrapolate(w.a.Data, before.Data, momentum); w.a.Rows > mostCurved {
-			w.keepPositive()
-			err = w.multiplicativeStep(ctx, &o, false)
-		} else {
-			err = w.curvedStep(ctx, &o, nil, false)
-		}
-		if err != nil {
-			return err
-		}
-		kernel.Sub(step.Data, w.a.Data, before.Data)
-		solved = o.knee == last && w.isSmall(step, o.solved)
-		o.knee = max(last, sharpening*o.knee)
-	}
-	w.pass.tally(i, solved)
-	return nil
 }

@@ -23,8 +23,7 @@ const (
 
 // start sets the factors for start number i.
 func (s *descent) start(ctx context.Context, i int) (err error) {
-	denseKL := s.Loss == KL && !s.sparse && s.Solver != Multiplicative
-	for axis := Sources; denseKL && axis <= Mixing; axis++ {
+	for axis := Sources; s.isDenseKL() && axis <= Mixing; axis++ {
 		s.emphasised[axis] = newFactor(s.k, s.length(axis))
 		if s.emphasis[axis], err = s.Data.emphasis(ctx, axis); err != nil {
 			return err
@@ -43,7 +42,7 @@ func (s *descent) start(ctx context.Context, i int) (err error) {
 		}
 		s.f, err = s.nndsvd(ctx, rng, s.k, s.Loss, lift)
 	}
-	if err == nil && denseKL {
+	if err == nil && s.isDenseKL() {
 		return s.approachByChiSquared(ctx)
 	}
 	return err

@@ -218,8 +218,8 @@ func (in *input) load(ctx context.Context, loss nmf.Loss) (nmf.Problem, *nmf.Dat
 		problem.Scratch = in.scratchFile
 	}
 	d, err := problem.Load(ctx)
-	if err == nil && d.Missing > 0 {
-		in.warn("missing_masked", "%d of the %d cells are missing. They were left out of the fit; reconstruction holds the model's estimates of them", d.Missing, d.Rows*d.Cols)
+	if missing := in.missing(); err == nil && missing > 0 {
+		in.warn("missing_masked", "%d of the %d cells are missing. They were left out of the fit; reconstruction holds the model's estimates of them", missing, d.Rows*d.Cols)
 	}
 	return problem, d, in.explain(err)
 }

@@ -181,7 +181,7 @@ func (in *input) checkEmpty(shares []float64, penalties nmf.Penalties) error {
 	case empty == 0 && penalties != nmf.Penalties{}:
 		return fault.Invalidf(penaltyNames[slices.Index(penalties[:], slices.Max(penalties[:]))], "the penalty is so strong that every entry is zero; lower it")
 	case empty > 0:
-		in.warn("empty_components", "only the first %d of the %d components are used; the data's rank is lower, or a penalty removed the rest", empty, len(shares))
+		in.warn("empty_components", "only the first %d of the %d components are used; the data's rank may be lower, a penalty may have removed the rest, or more restarts may find a use for them", empty, len(shares))
 	}
 	return nil
 }
