@@ -25,6 +25,9 @@ type database struct {
 	listeners *pgxpool.Pool
 	// clock is an expression for the database's time, by which leases run.
 	clock string
+	// unlessLocked ends the query by which a chore picks many rows. Waiting for one could
+	// deadlock with whoever holds it, and the chore's next round will do.
+	unlessLocked string
 	// walPath is SQLite's write-ahead log, where that is to be synced.
 	walPath string
 }
@@ -45,7 +48,7 @@ func openPostgres(ctx context.Context, source string) (*database, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
-	db := &database{postgres: true, clock: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"}
+	db := &database{postgres: true, clock: "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", unlessLocked: " FOR UPDATE SKIP LOCKED"}
 	if db.listeners, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}

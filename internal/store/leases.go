@@ -124,9 +124,11 @@ type Reaped struct {
 // lease of ttl first. With a ttl of zero it takes every job that is not simply waiting,
 // which is right when the store has just been opened and no other process can be using it.
 func (s *Store) Reap(ctx context.Context, ttl time.Duration, keep func(Lease) bool) ([]Reaped, error) {
-	if _, err := s.touch(ctx, `UPDATE job SET lease_until = `+s.db.clock+` + $1 WHERE `+unfinished+` AND lease_until IS NULL AND NOT EXISTS (
-		SELECT 1 FROM river_job r WHERE r.id = job.delivery AND r.state = 'available'
-		AND (r.queue = $2 OR r.queue IN (SELECT queue FROM worker WHERE lease_until > `+s.db.clock+`)))`, ttl.Microseconds(), commonQueue); err != nil {
+	if _, err := s.touch(ctx, `UPDATE job SET lease_until = `+s.db.clock+` + $1 WHERE id IN (
+		SELECT id FROM job j WHERE `+unfinished+` AND lease_until IS NULL AND NOT EXISTS (
+			SELECT 1 FROM river_job r WHERE r.id = j.delivery AND r.state = 'available'
+			AND (r.queue = $2 OR r.queue IN (SELECT queue FROM worker WHERE lease_until > `+s.db.clock+`))
+		)`+s.db.unlessLocked+`)`, ttl.Microseconds(), commonQueue); err != nil {
 		return nil, err
 	}
 	due := `lease_until IS NOT NULL`

@@ -69,8 +69,9 @@ func (q *queue) send(ctx context.Context, t *tx, lease Lease, turn int64, name s
 
 // pruneDeliveries deletes those that no job is waiting on. The newest stays, or SQLite would use its id again.
 func (s *Store) pruneDeliveries(ctx context.Context) error {
-	_, err := s.touch(ctx, `DELETE FROM river_job WHERE kind = $1 AND id < (SELECT max(id) FROM river_job)
-		AND NOT EXISTS (SELECT 1 FROM job WHERE job.delivery = river_job.id)`, deliveryKind)
+	_, err := s.touch(ctx, `DELETE FROM river_job WHERE id IN (
+		SELECT id FROM river_job r WHERE kind = $1 AND id < (SELECT max(id) FROM river_job)
+		AND NOT EXISTS (SELECT 1 FROM job WHERE job.delivery = r.id)`+s.db.unlessLocked+`)`, deliveryKind)
 	return err
 }
 

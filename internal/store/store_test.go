@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -111,6 +112,23 @@ func TestADeliveryThatIsNeverClaimedComesAgain(t *testing.T) {
 		}
 		must(t, s.DeleteJob(ctx, lab, job.ID))
 	})
+}
+
+func TestReapingWaitsForNoLock(t *testing.T) {
+	s, ctx := open(t, storetest.Shared(t)), t.Context()
+	for range 3 {
+		_, err := s.CreateJob(ctx, lab, NewJob{Kind: "ica", Terms: []byte("{}"), MaxQueued: 3})
+		must(t, err)
+	}
+	// Each job now lacks its delivery, and each delivery its job, so every row is due.
+	_, err := s.touch(ctx, `UPDATE job SET delivery = -delivery`)
+	must(t, err)
+	must(t, s.write(ctx, func(ctx context.Context, holder *tx) error {
+		_, err := holder.ExecContext(ctx, `SELECT 1 FROM job, river_job FOR UPDATE`)
+		must(t, err)
+		_, err = s.Reap(ctx, time.Hour, func(Lease) bool { return false })
+		return err
+	}))
 }
 
 func TestTheSweepTakesOnlyItsOwnOldOrphans(t *testing.T) {

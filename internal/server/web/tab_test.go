@@ -36,6 +36,9 @@ type tab struct {
 
 func openTab(t *testing.T, s *icadtest.Server) *tab {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("starts a browser")
+	}
 	limited, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(cancel)
 	b := &tab{t: t, root: s.URL, downloads: t.TempDir()}
