@@ -25,6 +25,7 @@ type Eigen struct {
 	// place says where on the diagonal QL leaves each of Values.
 	place                 []int
 	diagonal, offDiagonal []float64
+	sweeps                []sweep
 	// Row j of reflectors holds, after its diagonal, the v of the reflection I − vvᵀ.
 	reflectors matrix
 }
@@ -52,7 +53,7 @@ func EigenSym(ctx context.Context, a *mat.Dense) (*Eigen, error) {
 	if err := e.tridiagonalise(ctx); err != nil {
 		return nil, err
 	}
-	values, err := e.implicitQL(ctx, nil)
+	values, err := e.implicitQL(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -75,10 +76,9 @@ type sweep struct {
 	turns [][2]float64
 }
 
-// implicitQL returns the tridiagonal matrix's eigenvalues, and adds its steps to log if that is not nil.
-func (e *Eigen) implicitQL(ctx context.Context, log *[]sweep) ([]float64, error) {
-	d, off, n := slices.Clone(e.diagonal), slices.Clone(e.offDiagonal), len(e.diagonal)
-	turns := make([][2]float64, 0, n)
+// implicitQL returns the tridiagonal matrix's eigenvalues, and keeps its steps in sweeps.
+func (e *Eigen) implicitQL(ctx context.Context) ([]float64, error) {
+	d, off, n := e.diagonal, e.offDiagonal, len(e.diagonal)
 	for low, steps := 0, 0; low < n; {
 		high := low
 		for high < n-1 && math.Abs(off[high]) > 0x1p-53*(math.Abs(d[high])+math.Abs(d[high+1]))+0x1p-62 {
@@ -98,7 +98,7 @@ func (e *Eigen) implicitQL(ctx context.Context, log *[]sweep) ([]float64, error)
 		half := (d[low+1] - d[low]) / (2 * off[low])
 		g := d[high] - d[low] + off[low]/(half+math.Copysign(math.Sqrt(half*half+1), half))
 		cos, sin, moved := 1.0, 1.0, 0.0
-		turns = turns[:0]
+		turns := make([][2]float64, 0, high-low)
 		for i := high - 1; i >= low; i-- {
 			bulge, b := sin*off[i], cos*off[i]
 			r := math.Sqrt(bulge*bulge + g*g)
@@ -113,30 +113,27 @@ func (e *Eigen) implicitQL(ctx context.Context, log *[]sweep) ([]float64, error)
 			turns = append(turns, [2]float64{cos, sin})
 		}
 		d[low], off[low], off[high] = d[low]-moved, g, 0
-		if log != nil {
-			*log = append(*log, sweep{high - 1, slices.Clone(turns)})
-		}
+		e.sweeps = append(e.sweeps, sweep{high - 1, turns})
 	}
 	return d, nil
 }
 
-// Leading returns the first k eigenvectors as the rows of a k×n matrix. It undoes
+// Leading returns the first k eigenvectors.
+func (e *Eigen) Leading(ctx context.Context, k int) (*mat.Dense, error) { return e.Vectors(ctx, 0, k) }
+
+// Vectors returns the k eigenvectors [start, end) as the rows of a k×n matrix. It undoes
 // the rotations and reflections on just those k unit vectors, so it costs n²k.
-func (e *Eigen) Leading(ctx context.Context, k int) (*mat.Dense, error) {
-	var sweeps []sweep
-	if _, err := e.implicitQL(ctx, &sweeps); err != nil {
-		return nil, err
-	}
+func (e *Eigen) Vectors(ctx context.Context, start, end int) (*mat.Dense, error) {
 	const strip = 64
-	n := len(e.Values)
+	n, k := len(e.Values), end-start
 	rows := mat.NewDense(k, n, nil)
 	return rows, parallel.For(ctx, parallel.Pieces(k, strip), func(piece int) error {
 		first, last := parallel.Piece(piece, k, strip)
 		x, along := kernel.NewPadded[float64](n, last-first), kernel.New[float64](1, last-first)
-		for j, i := range e.place[first:last] {
+		for j, i := range e.place[start+first : start+last] {
 			x.Row(i)[j] = 1
 		}
-		for _, s := range slices.Backward(sweeps) {
+		for _, s := range slices.Backward(e.sweeps) {
 			for j, turn := range slices.Backward(s.turns) {
 				kernel.Rotate(x.Row(s.top-j), x.Row(s.top-j+1), turn[0], turn[1])
 			}

@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/icad-project/icad/internal/engine/kernel"
 )
 
 func gaussian(rng *rand.Rand, rows, cols int) *mat.Dense {
@@ -128,5 +130,37 @@ func BenchmarkEigenSym(b *testing.B) {
 				_, _ = eigen.Leading(b.Context(), size[1])
 			}
 		})
+	}
+}
+
+// This matrix is large enough for the cores to share each step.
+func TestEigenSymOnALargeMatrix(t *testing.T) {
+	const n = 1050
+	a := mat.NewDense(n, n, slices.Repeat([]float64{1}, n*n))
+	for i := range n {
+		a.Set(i, i, float64(2+i))
+	}
+	eigen, err := EigenSym(t.Context(), a)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, err := eigen.Vectors(t.Context(), 500, 503)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !mat.EqualApprox(Product(rows, a), Product(mat.NewDiagDense(3, eigen.Values[500:503]), rows), 1e-10) || !mat.EqualApprox(Product(rows, rows.T()), Identity(3), 1e-12) {
+		t.Error("wrong values or vectors")
+	}
+}
+
+func TestEigenvaluesExceedJustTheLevelsBelowTheLeast(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	for _, n := range []int{2, 48, 131} {
+		a := withSpectrum(rng, floats.Span(make([]float64, n), 5, 1e-6))
+		for level, want := range map[float64]bool{0: true, 0.99e-6: true, 1.01e-6: false, 6: false} {
+			if got, err := EigenvaluesExceed(t.Context(), kernel.FromDense(mat.DenseCopyOf(a)), level); got != want || err != nil {
+				t.Errorf("n = %d, level %g: got %t, %v", n, level, got, err)
+			}
+		}
 	}
 }

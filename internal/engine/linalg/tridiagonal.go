@@ -23,7 +23,7 @@ func (e *Eigen) tridiagonalise(ctx context.Context) error {
 	}
 	// The rows of pairs are v, w, v, w…, and those of swapped are −w, −v, −w, −v…, so A + swappedᵀ·pairs is up to date.
 	pairs, swapped := kernel.NewPadded[float64](2*panel, n), kernel.NewPadded[float64](2*panel, n)
-	along := kernel.New[float64](1, 2*panel)
+	along, shares := kernel.New[float64](1, 2*panel), kernel.NewPadded[float64](4, n)
 	for first := 0; first < n; first += panel {
 		last := min(n, first+panel)
 		for j := first; j < last; j++ {
@@ -36,7 +36,9 @@ func (e *Eigen) tridiagonalise(ctx context.Context) error {
 			e.diagonal[j], v.Data[j] = v.Data[j], 0
 			e.offDiagonal[j] = householder(v.Row(0)[j+1:])
 
-			symmetricProduct(w, v, a, j/band*band)
+			if err := symmetricProduct(ctx, w, v, a, j/band*band, shares); err != nil {
+				return err
+			}
 			along.Clear()
 			kernel.MulTAdd(along.ColRange(0, done), v.ColRange(j, n), weights)
 			kernel.MulAdd(w.ColRange(j, n), along.ColRange(0, done), pending)
@@ -61,9 +63,27 @@ func (e *Eigen) tridiagonalise(ctx context.Context) error {
 }
 
 // symmetricProduct stores v·A in the row w, for the part of A from row and column start on.
-func symmetricProduct(w, v, a matrix, start int) {
+// A large one is summed in the rows of shares, which the cores divide among them.
+func symmetricProduct(ctx context.Context, w, v, a matrix, start int, shares matrix) error {
+	if a.Rows-start < 1000 {
+		bandsProduct(w, v, a, start, band)
+		return nil
+	}
+	err := parallel.For(ctx, shares.Rows, func(i int) error {
+		bandsProduct(shares.RowRange(i, i+1), v, a, start+i*band, shares.Rows*band)
+		return nil
+	})
 	w.Clear()
-	for top, n := start, a.Rows; top < n; top += band {
+	for i := range shares.Rows {
+		kernel.Axpy(w.Row(0), 1, shares.Row(i))
+	}
+	return err
+}
+
+// bandsProduct stores in w what the bands that begin at start, start + step… add to v·A.
+func bandsProduct(w, v, a matrix, start, step int) {
+	w.Clear()
+	for top, n := start, a.Rows; top < n; top += step {
 		bottom := min(n, top+band)
 		rows := a.RowRange(top, bottom)
 		kernel.MulTAdd(w.ColRange(top, bottom), v.ColRange(top, n), rows.ColRange(top, n))

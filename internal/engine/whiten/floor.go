@@ -48,11 +48,7 @@ func (s *Spectrum) Floor(ctx context.Context) (Floor, error) {
 		flat := IsFlat(s.Values[k:], criteria.Samples-float64(k))
 		return Floor{Signals: k, IsNoise: flat, IsWhite: flat}, nil
 	}
-	axes, err := s.axes(ctx, n)
-	if err != nil {
-		return Floor{}, err
-	}
-	smallest, err := s.sampleSignals(ctx, axes, n-shortestFloor, n, testedSamples/4)
+	smallest, err := s.Signals(ctx, n-shortestFloor, n, view.Spread(s.Samples, testedSamples/4, 8))
 	if err != nil {
 		return Floor{}, err
 	}
@@ -65,7 +61,7 @@ func (s *Spectrum) Floor(ctx context.Context) (Floor, error) {
 	if !IsFlat(s.Values[floor.Signals:], criteria.Samples-float64(floor.Signals)) {
 		return floor, nil
 	}
-	tail, err := s.sampleTail(ctx, axes, floor.Signals)
+	tail, err := s.sampleTail(ctx, floor.Signals)
 	if err != nil {
 		return Floor{}, err
 	}
@@ -76,28 +72,18 @@ func (s *Spectrum) Floor(ctx context.Context) (Floor, error) {
 
 // IsGaussianFrom tests whether the directions after the first k are Gaussian, when so many samples are worth one.
 func (s *Spectrum) IsGaussianFrom(ctx context.Context, k int, dependence float64) (bool, error) {
-	n := len(s.Values)
 	if s.Samples <= len(s.Mean) {
 		return true, nil // Whitened wide data show nothing of their distribution.
 	}
-	axes, err := s.axes(ctx, n)
-	if err != nil {
-		return false, err
-	}
-	tail, err := s.sampleTail(ctx, axes, k)
+	tail, err := s.sampleTail(ctx, k)
 	return err == nil && isGaussian(tail, float64(tail.Cols)/dependence), err
 }
 
-// sampleSignals returns about so many samples of the directions [start, end).
-func (s *Spectrum) sampleSignals(ctx context.Context, axes Axes, start, end, samples int) (view.Block, error) {
-	return view.Signals(ctx, view.Product(view.Rows(s.Centred(), view.Spread(s.Samples, samples, 8), 1), rowRange(axes.Filters, start, end)))
-}
-
 // sampleTail samples the directions after the first k. A long tail is taken from its middle, since the ends gather what chance made extreme.
-func (s *Spectrum) sampleTail(ctx context.Context, axes Axes, k int) (view.Block, error) {
+func (s *Spectrum) sampleTail(ctx context.Context, k int) (view.Block, error) {
 	n := len(s.Values)
 	start := k + max(0, n-k-testedDirections)/2
-	return s.sampleSignals(ctx, axes, start, min(n, start+testedDirections), testedSamples)
+	return s.Signals(ctx, start, min(n, start+testedDirections), view.Spread(s.Samples, testedSamples, 8))
 }
 
 func autocorrelation(x []float64, lag int, energy float64) float64 {

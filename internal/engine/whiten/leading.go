@@ -20,10 +20,12 @@ const (
 	axisTolerance = 3e-4
 )
 
-// affordablePasses is how many passes for k axes cost as much as the whole spectrum.
+// affordablePasses is how many passes for k axes cost as much as the whole spectrum, going by their operations.
 func affordablePasses(rows, cols, k int) float64 {
-	short, long := float64(min(rows, cols)), float64(max(rows, cols))
-	return short * (1 + 6*short/long) / float64(2*(k+spareAxes))
+	short, long, axes := float64(min(rows, cols)), float64(max(rows, cols)), float64(k+spareAxes)
+	covariance, eigenvalues := 2*short*short*long, 12*short*short*short
+	products, orthonormalising := 4*axes*short*long, 80*axes*axes*float64(cols)
+	return (covariance + eigenvalues) / (products + orthonormalising)
 }
 
 // IsLargeReduction reports whether Moments.Leading is worth trying for k axes.
@@ -72,8 +74,8 @@ func (m *Moments) Leading(ctx context.Context, opts Options, k int, retain bool)
 		return nil, nil
 	}
 	m.reducing = all
-	s.axes = func(_ context.Context, k int) (Axes, error) {
-		return axesOf(rowRange(it.axes, 0, k), s.Values, s.Divisors), nil
+	s.axes = func(_ context.Context, start, end int) (Axes, error) {
+		return axesOf(rowRange(it.axes, start, end), s.Values[start:], s.Divisors), nil
 	}
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/linalg"
 	"github.com/icad-project/icad/internal/engine/view"
@@ -57,29 +58,37 @@ type basis struct {
 
 // findBasis sets Rank and Dependent.
 func (s *Spectrum) findBasis(ctx context.Context, rounding []float64, keepVanishing bool) (basis, error) {
-	variances, vectors, err := decompose(ctx, divided(s.Covariance, s.Deviation))
+	variances, vectors, err := s.candidates(ctx, s.nullLevel(floats.Min(rounding)))
 	if err != nil {
 		return basis{}, err
 	}
-	cols, squares := len(variances), make([]float64, len(variances))
+	cols, squares := len(rounding), make([]float64, len(rounding))
+	candidates, _ := vectors.Dims()
 	nullLevel := func(i int) float64 {
 		kernel.Times(squares, vectors.RawRowView(i), vectors.RawRowView(i))
 		return max(s.nullLevel(kernel.Dot(squares, rounding)), secondResolution*variances[0])
 	}
-	small, unresolved := cols, false
+	small, unresolved := candidates, false
 	for ; variances[small-1] < vanishing*variances[0]; small-- {
 		unresolved = unresolved || max(variances[small-1], nullLevel(small-1)) < resolution*variances[0]
 	}
 	if unresolved {
-		if err := s.remeasure(ctx, rowRange(vectors, small, cols), variances[small:]); err != nil {
+		if err := s.remeasure(ctx, rowRange(vectors, small, candidates), variances[small:]); err != nil {
 			return basis{}, err
 		}
 	}
 	var b basis
 	var kept []float64
 	involvement := make([]float64, cols)
+	if candidates < cols { // The others hold what the candidates leave of each channel.
+		b.largestDropped = max(0, variances[candidates])
+		floats.AddConst(1, involvement)
+		for i := range candidates {
+			floats.Sub(involvement, floats.MulTo(squares, vectors.RawRowView(i), vectors.RawRowView(i)))
+		}
+	}
 	s.Rank = 0
-	for i, variance := range variances {
+	for i, variance := range variances[:candidates] {
 		isNull := variance <= nullLevel(i)
 		if !isNull {
 			s.Rank++
@@ -106,13 +115,50 @@ func (s *Spectrum) findBasis(ctx context.Context, rounding []float64, keepVanish
 	return b, nil
 }
 
+// candidates returns every eigenvalue of the correlation matrix, and its leading eigenvectors:
+// all of them, unless most directions plainly lie below the given level.
+func (s *Spectrum) candidates(ctx context.Context, level float64) ([]float64, *mat.Dense, error) {
+	eigen, err := linalg.EigenSym(ctx, divided(s.Covariance, s.Deviation))
+	if err != nil {
+		return nil, nil, err
+	}
+	values := eigen.Values
+	if large := floats.Count(func(v float64) bool { return v > max(level, vanishing*values[0]) }, values); large > 0 && 2*large < len(values) {
+		vectors, err := eigen.Leading(ctx, large)
+		if err != nil || max(values[large], resolution*values[0]) <= level {
+			return values, vectors, err
+		}
+		if rest, err := s.varianceOutside(ctx, vectors); err != nil || rest <= max(level, secondResolution*values[0]) {
+			return values, vectors, err
+		}
+	}
+	vectors, err := eigen.Leading(ctx, len(values))
+	return values, vectors, err
+}
+
+// varianceOutside measures, on some standardised samples, the variance that lies outside the span of orthonormal vectors.
+func (s *Spectrum) varianceOutside(ctx context.Context, vectors *mat.Dense) (float64, error) {
+	samples := view.Scaled(s.remeasured(0), reciprocals(s.Deviation))
+	rest, err := view.Summarise(ctx, view.Map(samples, len(s.Mean), func(dst, src view.Block, _ int) {
+		along := kernel.New[float64](src.Rows, vectors.RawMatrix().Rows)
+		kernel.MulTAdd(along, src, kernel.FromDense(vectors))
+		kernel.Mul(dst, along, kernel.FromDense(vectors))
+		kernel.Sub(dst.Data, dst.Data, src.Data)
+	}))
+	return floats.Dot(rest.Deviation, rest.Deviation), err
+}
+
+// remeasured returns enough centred samples to measure so many directions again.
+func (s *Spectrum) remeasured(directions int) engine.Matrix {
+	return view.Rows(s.Centred(), view.Spread(s.Samples, max(2048, 4*directions), 16), 1)
+}
+
 var errOnlyRounding = fault.Invalidf("", "the data vary by no more than the rounding of the file's numbers; save them with more digits")
 
 // remeasure replaces small directions and their variances, in place, with those found
 // by projecting samples onto them, where no large direction drowns them.
 func (s *Spectrum) remeasure(ctx context.Context, vectors *mat.Dense, variances []float64) error {
-	samples := view.Rows(s.Centred(), view.Spread(s.Samples, max(2048, 4*len(variances)), 16), 1)
-	small, err := Measure(ctx, view.Product(samples, scaleColumns(mat.DenseCopyOf(vectors), reciprocals(s.Deviation))), false, nil)
+	small, err := Measure(ctx, view.Product(s.remeasured(len(variances)), scaleColumns(mat.DenseCopyOf(vectors), reciprocals(s.Deviation))), false, nil)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/linalg"
+	"github.com/icad-project/icad/internal/engine/view"
 )
 
 // Options say what is known about the channels.
@@ -41,7 +42,8 @@ type Spectrum struct {
 
 	// remainder is the variance of the directions that Leading did not look for.
 	remainder float64
-	axes      func(ctx context.Context, k int) (Axes, error)
+	// axes returns the directions [start, end), with either sign.
+	axes func(ctx context.Context, start, end int) (Axes, error)
 }
 
 // Directions counts the directions that can be kept, with those that Leading did not look for.
@@ -101,12 +103,12 @@ func (s *Spectrum) analyse(ctx context.Context, opts Options, rounding []float64
 			return false
 		}
 		s.Values = eigen.Values[:n]
-		s.axes = func(ctx context.Context, k int) (Axes, error) {
-			vectors, err := eigen.Leading(ctx, k)
+		s.axes = func(ctx context.Context, start, end int) (Axes, error) {
+			vectors, err := eigen.Vectors(ctx, start, end)
 			if err != nil {
 				return Axes{}, err
 			}
-			return axesOf(vectors, s.Values, s.Divisors), nil
+			return axesOf(vectors, s.Values[start:], s.Divisors), nil
 		}
 		return true
 	}
@@ -154,7 +156,9 @@ func (s *Spectrum) analyseAgainstNoise(ctx context.Context, opts Options, roundi
 
 func (s *Spectrum) useRotation(basis Axes, rotation *mat.Dense, values []float64) {
 	s.Values = values
-	s.axes = func(_ context.Context, k int) (Axes, error) { return basis.rotated(rowRange(rotation, 0, k)), nil }
+	s.axes = func(_ context.Context, start, end int) (Axes, error) {
+		return basis.rotated(rowRange(rotation, start, end)), nil
+	}
 }
 
 // principalRotation returns the left singular vectors of patterns, as rows, and the squares of its singular values.
@@ -189,9 +193,18 @@ func axesOf(vectors *mat.Dense, values, divisors []float64) Axes {
 	}
 }
 
+// Signals returns the directions [start, end) of some samples, one a row, with either sign.
+func (s *Spectrum) Signals(ctx context.Context, start, end int, samples view.Spans) (view.Block, error) {
+	axes, err := s.axes(ctx, start, end)
+	if err != nil {
+		return view.Block{}, err
+	}
+	return view.Signals(ctx, view.Product(view.Rows(s.Centred(), samples, 1), axes.Filters))
+}
+
 // Axes returns the first k principal axes, each signed so that its scaled pattern's largest entry is positive.
 func (s *Spectrum) Axes(ctx context.Context, k int) (Axes, error) {
-	axes, err := s.axes(ctx, k)
+	axes, err := s.axes(ctx, 0, k)
 	if err != nil {
 		return Axes{}, err
 	}

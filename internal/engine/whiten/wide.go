@@ -91,22 +91,22 @@ func (s *Spectrum) analyseWide(ctx context.Context, opts Options, rounding []flo
 		}
 	}
 	s.Values, s.KnownNoise = eigen.Values[:s.Rank], opts.NoiseVariance
-	s.axes = func(ctx context.Context, k int) (Axes, error) {
-		courses, err := eigen.Leading(ctx, k)
+	s.axes = func(ctx context.Context, start, end int) (Axes, error) {
+		courses, err := eigen.Vectors(ctx, start, end)
 		if err != nil {
 			return Axes{}, err
 		}
-		vectors := mat.NewDense(k, cols, nil)
+		vectors, values := mat.NewDense(end-start, cols, nil), s.Values[start:end]
 		err = parallel.For(ctx, len(data.panels), func(i int) error {
 			data.visit(i, gains, func(block view.Block, panel view.Span) {
 				kernel.Mul(kernel.FromDense(vectors).ColRange(panel.Start, panel.End), kernel.FromDense(courses), block)
 			})
 			return nil
 		})
-		for i := range k {
-			floats.Scale(1/math.Sqrt(s.Values[i]*float64(s.Samples)), vectors.RawRowView(i))
+		for i, value := range values {
+			floats.Scale(1/math.Sqrt(value*float64(s.Samples)), vectors.RawRowView(i))
 		}
-		return axesOf(vectors, s.Values, s.Divisors), err
+		return axesOf(vectors, values, s.Divisors), err
 	}
 	return nil
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/parallel"
 	"github.com/icad-project/icad/internal/engine/serial"
@@ -90,12 +88,8 @@ func (e *estimation) minorComponents(ctx context.Context, order, samples int) (*
 	n := len(e.full.Values)
 	first := min(order+max(0, n-order-candidates)/2, max(0, n-3))
 	last := min(n, first+candidates)
-	axes, err := e.full.Axes(ctx, last)
-	if err != nil {
-		return nil, err
-	}
-	start, filters := (e.layout.samples-samples)/2, axes.Filters.Slice(first, last, 0, len(e.full.Mean)).(*mat.Dense)
-	signals, err := view.Signals(ctx, view.Product(view.Rows(e.full.Centred(), view.Spans{{Start: start, End: start + samples}}, 1), filters))
+	start := (e.layout.samples - samples) / 2
+	signals, err := e.full.Signals(ctx, first, last, view.Spans{{Start: start, End: start + samples}})
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func check(b *testing.B, err error) {
 // BenchmarkAroundTheSolver times all of an ica job but the solver and the store.
 func BenchmarkAroundTheSolver(b *testing.B) {
 	defer parallel.Enter()()
-	for _, shape := range [][3]int{{32, 30_000, 32}, {64, 300_000, 64}, {2, 4_000_000, 2}, {8, 2_000_000, 8}, {306, 60_000, 306}, {900, 20_000, 40}, {5000, 1000, 10}} {
+	for _, shape := range [][3]int{{32, 30_000, 32}, {64, 300_000, 64}, {2, 4_000_000, 2}, {8, 2_000_000, 8}, {306, 60_000, 306}, {900, 20_000, 40}, {5000, 1000, 10}, {20_000, 300, 10}} {
 		b.Run(fmt.Sprintf("%dx%d", shape[0], shape[1]), func(b *testing.B) {
 			data := stored(b, shape[0], shape[1], shape[2])
 			for _, variant := range []struct {

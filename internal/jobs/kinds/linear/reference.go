@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -41,7 +42,9 @@ func (in *Input) references() ([]int, error) {
 	}
 	var channels []int
 	for j, c := range in.Table.Channels {
-		if c.Type == dataset.EOG || c.Type == dataset.ECG || eyeName.MatchString(c.Name) || heartName.MatchString(c.Name) {
+		upper := strings.ToUpper(c.Name) // Among thousands of genes, the patterns alone would be slow.
+		mayMatch := strings.Contains(upper, "EOG") || strings.Contains(upper, "ECG") || strings.Contains(upper, "EKG")
+		if c.Type == dataset.EOG || c.Type == dataset.ECG || (mayMatch && (eyeName.MatchString(c.Name) || heartName.MatchString(c.Name))) {
 			channels = append(channels, j)
 		}
 	}

@@ -44,7 +44,7 @@ func TestLeadingAxesAreThoseOfTheWholeSpectrum(t *testing.T) {
 		k int
 	}{
 		"tall":        {noisy(2001, 270, 0.5), sources},
-		"wide":        {noisy(263, 900, 0.5), sources},
+		"wide":        {noisy(301, 900, 0.5), sources},
 		"two units":   {changed(noisy(1000, 270, 0.5), func(_, j int, v float64) float64 { return (v + 100) * math.Pow(1e-30, float64(j%2)) }), sources},
 		"short burst": {changed(noisy(4000, 270, 0.1), burstOnAQuietChannel), sources},
 	} {
@@ -85,13 +85,23 @@ func burstOnAQuietChannel(i, j int, v float64) float64 {
 func TestLeadingGivesUpWithoutAGapOrAFullRank(t *testing.T) {
 	copied := noisy(1000, 270, 0.5)
 	copied.SetCol(269, mat.Col(nil, 3, copied))
-	repeated := noisy(263, 900, 0.5)
+	repeated := noisy(301, 900, 0.5)
 	repeated.SetRow(200, repeated.RawRowView(7))
 	for name, x := range map[string]*mat.Dense{
 		"noise": simulate.Noise(simulate.Rand(1), 1000, 270), "no noise": noisy(1000, 270, 0), "copied channel": copied, "repeated sample": repeated,
 	} {
 		if leading(t, x, whiten.Options{Scale: whiten.ScaleAuto}, sources, true) != nil {
 			t.Errorf("%s: Leading did not give up", name)
+		}
+	}
+}
+
+// With few sources on many channels, the null directions are judged together and not one by one.
+func TestAFewSourcesOnManyChannelsKeepTheirRank(t *testing.T) {
+	for noise, rank := range map[float64]int{0: sources, 1e-13: sources, 1e-8: 40} {
+		s := must(must(whiten.Measure(t.Context(), engine.InMemory(noisy(3000, 40, noise)), false, nil)).Spectrum(t.Context(), whiten.Options{}))
+		if s.Rank != rank || len(s.Values) != sources || len(s.Dependent) != 40 {
+			t.Errorf("noise %g: rank %d, %d directions to keep, %d dependent channels", noise, s.Rank, len(s.Values), len(s.Dependent))
 		}
 	}
 }
