@@ -117,7 +117,9 @@ func (b *batch) wants(m kind.MatrixInfo) bool {
 }
 
 // isRecording reports whether a matrix has the input's own samples and channels.
-func isRecording(name string) bool { return name == "cleaned" || strings.HasPrefix(name, "reconstruction") }
+func isRecording(name string) bool {
+	return name == "cleaned" || strings.HasPrefix(name, "reconstruction")
+}
 
 // isSignal reports whether a matrix has a row for each sample.
 func isSignal(name string) bool {

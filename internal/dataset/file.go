@@ -16,12 +16,13 @@ import (
 // The matrix file holds every stored matrix. It is little-endian, and its index
 // comes last, so that it can be written in one pass to a stream:
 //
-//	magic | block ... | one entry for each block | trailer
+//	magic | block ... | one entry for each block | gains | offsets | trailer
 //
 // A dense block is a run of values in row order, which need not end with a row.
 // A sparse block is whole rows: each row's count of cells (uint32), then their
 // columns (uint32), then their values. A block's values are float32 if that holds
-// them all exactly, else float64; the block's size tells which.
+// them all exactly, else float64, and a dense block's may be int16; its size tells which.
+// With gains and offsets, the blocks hold the codes of a Scaled matrix.
 const (
 	fileMagic   = "ICADMTRX"
 	fileVersion = 1
@@ -36,12 +37,18 @@ const (
 // entry describes one block. Rows is 0 in a dense file.
 type entry struct{ Size, Checksum, Rows, Cells uint32 }
 
-// trailer ends the file. Checksum covers the entries and the rest of the trailer.
+// trailer ends the file. Checksum covers all that follows the blocks.
 type trailer struct {
 	Rows, Cols, Blocks uint64
-	Sparse, _          uint32
-	Version, Checksum  uint32
+	// Scales counts the gains, and the offsets.
+	Flags, Scales     uint32
+	Version, Checksum uint32
 }
+
+const (
+	sparseFlag = 1 << iota
+	shortCodesFlag
+)
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -75,32 +82,39 @@ type file struct {
 // OpenMatrix opens what WriteMatrix wrote, as an engine.SingleMatrix or an
 // engine.SparseMatrix. Damage, found now or by a later read, is a fault.Corrupt.
 func OpenMatrix(r io.ReaderAt, size int64) (engine.Matrix, error) {
-	t, entries, err := readIndex(r, size)
+	t, index, err := readIndex(r, size)
 	if err != nil {
 		return nil, err
 	}
+	entries, scales := FromBytes[entry](index[:t.Blocks*entrySize]), FromBytes[float64](index[t.Blocks*entrySize:])
+	sparse := t.Flags&sparseFlag != 0
 	f := file{r: r, rows: int(t.Rows), cols: int(t.Cols), blocks: make([]block, len(entries))}
 	offset, rows, cells, single := int64(len(fileMagic)), 0, 0, true
 	for i, e := range entries {
 		f.blocks[i] = block{entry: e, offset: offset, first: cells}
-		if t.Sparse != 0 {
+		if sparse {
 			f.blocks[i].first = rows
 		}
 		offset, rows, cells = offset+int64(e.Size), rows+int(e.Rows), cells+int(e.Cells)
-		single = single && e.valueSize() == 4
+		single = single && e.valueSize() <= 4
 	}
 	switch {
-	case offset+int64(len(entries))*entrySize+trailerSize != size:
+	case offset+int64(len(index))+trailerSize != size:
 		return nil, corrupt("its length is wrong")
-	case t.Sparse != 0 && rows == f.rows:
+	case sparse && rows == f.rows:
 		return &sparseFile{file: f, nonZeros: int64(cells)}, nil
-	case t.Sparse == 0 && cells == f.rows*f.cols:
-		return &denseFile{file: f, single: single}, nil
+	case sparse || cells != f.rows*f.cols:
+		return nil, corrupt("its blocks do not add up to its shape")
 	}
-	return nil, corrupt("its blocks do not add up to its shape")
+	dense := &denseFile{file: f, single: single}
+	if t.Scales == 0 {
+		return dense, nil
+	}
+	return &Scaled{Codes: dense, Gain: scales[:t.Scales], Offset: scales[t.Scales:], Short: t.Flags&shortCodesFlag != 0}, nil
 }
 
-func readIndex(r io.ReaderAt, size int64) (t trailer, entries []entry, err error) {
+// readIndex returns the trailer, and what lies between it and the blocks.
+func readIndex(r io.ReaderAt, size int64) (t trailer, index []byte, err error) {
 	if size < int64(len(fileMagic))+trailerSize {
 		return t, nil, corrupt("it is cut short")
 	}
@@ -111,11 +125,10 @@ func readIndex(r io.ReaderAt, size int64) (t trailer, entries []entry, err error
 	if _, err := binary.Decode(tail, binary.LittleEndian, &t); err != nil {
 		return t, nil, err
 	}
-	if t.Blocks > uint64(size-trailerSize)/entrySize {
+	if most := uint64(size-trailerSize) / entrySize; t.Blocks > most || t.Blocks+uint64(t.Scales) > most {
 		return t, nil, corrupt("its index is damaged")
 	}
-	entries = make([]entry, t.Blocks)
-	index := AsBytes(entries)
+	index = make([]byte, t.Blocks*entrySize+16*uint64(t.Scales))
 	if err := readFull(r, index, size-trailerSize-int64(len(index))); err != nil {
 		return t, nil, err
 	}
@@ -132,7 +145,7 @@ func readIndex(r io.ReaderAt, size int64) (t trailer, entries []entry, err error
 	if !bytes.Equal(magic, []byte(fileMagic)) {
 		return t, nil, corrupt("its first bytes are damaged")
 	}
-	return t, entries, nil
+	return t, index, nil
 }
 
 func (f *file) Dims() (rows, cols int) { return f.rows, f.cols }

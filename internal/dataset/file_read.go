@@ -36,6 +36,10 @@ func decodeValues[F kernel.Float](dst []F, data []byte, skip, valueSize int) {
 	switch out := AsBytes(dst); {
 	case len(out) == len(data):
 		copy(out, data)
+	case valueSize == 2:
+		for i, v := range FromBytes[int16](data)[:len(dst)] {
+			dst[i] = F(v)
+		}
 	case valueSize == 4:
 		kernel.Convert(dst, FromBytes[float32](data))
 	default:

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/icad-project/icad/internal/engine"
@@ -18,13 +19,22 @@ func WriteMatrix(ctx context.Context, w io.Writer, m engine.Matrix) error {
 	return err
 }
 
-// writeMatrix also shows every value to s, unless that is nil, and reports whether float32 held them all.
+// writeMatrix also shows every value or code to s, unless that is nil, and reports whether float32 held them all.
 func writeMatrix(ctx context.Context, w io.Writer, m engine.Matrix, s *survey) (single bool, err error) {
 	rows, cols := m.Dims()
 	t := trailer{Rows: uint64(rows), Cols: uint64(cols), Version: fileVersion}
 	step := PieceRows(m)
 	if sparse, ok := m.(engine.SparseMatrix); ok {
-		t.Sparse, step = 1, SparsePieceRows(sparse)
+		t.Flags, step = sparseFlag, SparsePieceRows(sparse)
+	}
+	var scales []float64
+	scaled, isScaled := m.(*Scaled)
+	if isScaled {
+		n := max(len(scaled.Gain), len(scaled.Offset))
+		m, t.Scales, scales = scaled.Codes, uint32(n), slices.Concat(forEachColumn(scaled.Gain, n), forEachColumn(scaled.Offset, n))
+		if scaled.Short {
+			t.Flags = shortCodesFlag
+		}
 	}
 	if _, err := io.WriteString(w, fileMagic); err != nil {
 		return false, err
@@ -42,7 +52,7 @@ func writeMatrix(ctx context.Context, w io.Writer, m engine.Matrix, s *survey) (
 		return false, err
 	}
 	t.Blocks = uint64(len(index))
-	tail, err := binary.Append(slices.Clip(AsBytes(index)), binary.LittleEndian, t)
+	tail, err := binary.Append(slices.Concat(AsBytes(index), AsBytes(scales)), binary.LittleEndian, t)
 	if err != nil {
 		return false, err
 	}
@@ -72,10 +82,19 @@ func (p *piece) encode(m engine.Matrix, start, end int, s *survey) error {
 		if err := single.ReadRows32(values, start); err != nil {
 			return err
 		}
-		for data := range slices.Chunk(p.data, 4*blockCells) {
-			p.addEntry(data, 0, len(data)/4)
+		err := surveyDense(s, values, start)
+		// The blocks are packed in place, so each begins no later than its values do.
+		p.data = p.data[:0]
+		for run := range slices.Chunk(values, blockCells) {
+			from := len(p.data)
+			if fitShort(run) {
+				p.data = appendShorts(p.data, run)
+			} else {
+				p.data = append(p.data, AsBytes(run)...) // Copying bytes onto themselves costs nothing.
+			}
+			p.addEntry(p.data[from:], 0, len(run))
 		}
-		return surveyDense(s, values, start)
+		return err
 	}
 	values := wideBuffers.Get(cells)
 	defer wideBuffers.Put(values)
@@ -85,7 +104,11 @@ func (p *piece) encode(m engine.Matrix, start, end int, s *survey) error {
 	p.data = slices.Grow(p.data, 8*cells)
 	for run := range slices.Chunk(*values, blockCells) {
 		from := len(p.data)
-		p.appendValues(run)
+		if fitShort(run) {
+			p.data = appendShorts(p.data, run)
+		} else {
+			p.appendValues(run)
+		}
 		p.addEntry(p.data[from:], 0, len(run))
 	}
 	return surveyDense(s, *values, start)
@@ -117,6 +140,26 @@ func (p *piece) appendValues(values []float64) {
 	from := len(p.data)
 	p.data = slices.Grow(p.data, 4*len(values))[:from+4*len(values)]
 	kernel.Convert(FromBytes[float32](p.data[from:]), values)
+}
+
+// fitShort reports whether int16 holds every value exactly. It does not hold −0.
+func fitShort[F kernel.Float](values []F) bool {
+	for _, v := range values {
+		if math.Float64bits(float64(int16(int32(v)))) != math.Float64bits(float64(v)) {
+			return false
+		}
+	}
+	return true
+}
+
+func appendShorts[F kernel.Float](dst []byte, values []F) []byte {
+	from := len(dst)
+	dst = slices.Grow(dst, 2*len(values))[:from+2*len(values)]
+	shorts := FromBytes[int16](dst[from:])[:len(values)]
+	for i, v := range values {
+		shorts[i] = int16(int32(v))
+	}
+	return dst
 }
 
 func (p *piece) addEntry(data []byte, rows, cells int) {

@@ -39,6 +39,13 @@ func WriteUpload(ctx context.Context, w io.Writer, t *Table) error {
 		if total.min <= total.max {
 			c.Min, c.Max = total.min, total.max
 		}
+		if scaled, ok := t.Values.(*Scaled); ok && total.min <= total.max {
+			gain, offset := scaled.At(j)
+			low, high := physical(total.min, gain, offset), physical(total.max, gain, offset)
+			if c.Min, c.Max = min(low, high), max(low, high); math.IsInf(low, 0) || math.IsInf(high, 0) {
+				return fault.Invalidf("", "channel %q is infinite once the header's scale is applied; the header is damaged", c.Name)
+			}
+		}
 		t.Missing += c.Missing
 		// Values that all fit float32 were rounded to it, even if they were then saved wider.
 		if single && c.Step == 0 {

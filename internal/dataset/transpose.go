@@ -18,6 +18,10 @@ func Transpose(m engine.Matrix) engine.Matrix {
 	switch m := m.(type) {
 	case Transposer:
 		return m.Transpose()
+	case *Scaled:
+		if m.isUniform() {
+			return &Scaled{Codes: Transpose(m.Codes), Gain: m.Gain, Offset: m.Offset, Short: m.Short}
+		}
 	case engine.SparseMatrix:
 		return &transposedSparse{source: m, load: sync.OnceValues(func() (*engine.CSR, error) { return transposeSparse(m) })}
 	}

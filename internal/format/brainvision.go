@@ -187,7 +187,7 @@ var brainVisionTypes = map[string]array.Type{
 
 // openBrainVisionData sets the table's values, their number, and each channel's rounding.
 func openBrainVisionData(ctx context.Context, t *dataset.Table, h ini, data File, gains []float64, opts Options) (err error) {
-	l := array.Layout{Cols: len(gains), Gain: gains}
+	l := array.Layout{Cols: len(gains)}
 	switch orientation := strings.ToUpper(cmp.Or(h.common("DataOrientation"), "MULTIPLEXED")); orientation {
 	case "MULTIPLEXED", "VECTORIZED":
 		l.ColumnMajor = orientation == "VECTORIZED"
@@ -214,13 +214,13 @@ func openBrainVisionData(ctx context.Context, t *dataset.Table, h ini, data File
 	if err != nil {
 		return err
 	}
+	t.Values, t.Samples = values.Scaled(gains, 0), l.Rows
 	for j := range t.Channels {
 		c := &t.Channels[j]
-		if c.Step, c.RelativeStep = values.Rounding(j); step > 0 {
+		if c.Step, c.RelativeStep = rounding(t.Values, j); step > 0 {
 			c.Step, c.RelativeStep = step*math.Abs(gains[j]), 0
 		}
 	}
-	t.Values, t.Samples = values, l.Rows
 	return nil
 }
 

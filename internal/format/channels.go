@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,7 +14,7 @@ import (
 	"github.com/icad-project/icad/internal/format/array"
 )
 
-// blankChannels returns a channel for each column of m, with its rounding if m is an array.Matrix.
+// blankChannels returns a channel for each column of m, with its rounding if m is binary.
 func blankChannels(m engine.Matrix) []dataset.Channel {
 	_, cols := m.Dims()
 	channels := make([]dataset.Channel, cols)
@@ -24,8 +25,13 @@ func blankChannels(m engine.Matrix) []dataset.Channel {
 }
 
 func rounding(m engine.Matrix, col int) (step, relativeStep float64) {
-	if a, ok := m.(*array.Matrix); ok {
-		return a.Rounding(col)
+	switch m := m.(type) {
+	case *array.Matrix:
+		return m.Rounding()
+	case *dataset.Scaled:
+		gain, _ := m.At(col)
+		step, relativeStep = rounding(m.Codes, col)
+		return step * math.Abs(gain), relativeStep
 	}
 	return 0, 0
 }

@@ -65,9 +65,6 @@ func readNIfTI(_ context.Context, main File, others []File, _ Options) (*dataset
 		return nil, err
 	}
 	layout.Rows = volume.Shape[0] * volume.Shape[1] * volume.Shape[2]
-	if h.Slope != 0 && (h.Slope != 1 || h.Intercept != 0) {
-		layout.Gain, layout.Offset = []float64{h.Slope}, []float64{h.Intercept}
-	}
 	data := main
 	if h.Separate {
 		var ok bool
@@ -80,7 +77,11 @@ func readNIfTI(_ context.Context, main File, others []File, _ Options) (*dataset
 	if err != nil {
 		return nil, err
 	}
-	return &dataset.Table{Meta: dataset.Meta{SampleRate: h.Rate(), Volume: volume}, Values: values}, nil
+	table := &dataset.Table{Meta: dataset.Meta{SampleRate: h.Rate(), Volume: volume}, Values: values}
+	if h.Slope != 0 {
+		table.Values = values.Scaled([]float64{h.Slope}, h.Intercept)
+	}
+	return table, nil
 }
 
 // niftiShape takes the one long axis after the third as the volumes. AFNI makes it the fifth.

@@ -172,7 +172,7 @@ func readNPZ(ctx context.Context, main File, _ []File, opts Options) (*dataset.T
 		return nil, err
 	}
 	var blank dataset.Channel
-	blank.Step, blank.RelativeStep = values.Rounding(0)
+	blank.Step, blank.RelativeStep = values.Rounding()
 	return describeMatrix(values, name, blank, a.siblings(ctx, name), opts)
 }
 

@@ -108,13 +108,14 @@ func (d *wavFormatChunk) open(f File, start, size int64, bigEndian bool) (*datas
 	}
 	layout := array.Layout{Start: start, BigEndian: bigEndian, Cols: int(d.Channels)}
 	width := int(d.FrameSize) / max(1, layout.Cols)
+	gain, offset := 1.0, 0.0
 	if encoding == wavFloat {
 		layout.Type = map[int]array.Type{4: array.Float32, 8: array.Float64}[width]
 	} else {
 		// Samples fill their bytes from the top, so full scale depends on the bytes, not on the bits.
 		layout.Type = map[int]array.Type{1: array.Uint8, 2: array.Int16, 3: array.Int24, 4: array.Int32, 8: array.Int64}[width]
-		if layout.Gain = []float64{math.Ldexp(1, 1-8*width)}; width == 1 {
-			layout.Offset = []float64{-1}
+		if gain = math.Ldexp(1, 1-8*width); width == 1 {
+			offset = -1
 		}
 	}
 	if layout.Type == 0 || width*layout.Cols != int(d.FrameSize) || bits == 0 || int(bits) > 8*width || d.Rate == 0 {
@@ -131,6 +132,6 @@ func (d *wavFormatChunk) open(f File, start, size int64, bigEndian bool) (*datas
 	}
 	return &dataset.Table{
 		Meta:   dataset.Meta{SampleRate: float64(d.Rate), Channels: slices.Repeat([]dataset.Channel{channel}, layout.Cols)},
-		Values: values,
+		Values: values.Scaled([]float64{gain}, offset),
 	}, nil
 }

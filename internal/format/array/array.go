@@ -5,7 +5,6 @@ package array
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/icad-project/icad/internal/dataset"
@@ -23,9 +22,6 @@ type Layout struct {
 	Rows, Cols int
 	// ColumnMajor is true when each column's values follow one another.
 	ColumnMajor bool
-	// A value is its code × Gain + Offset. Each is empty, or has one number for
-	// all the columns, or one for each.
-	Gain, Offset []float64
 }
 
 // Source is a file of known size, such as an *io.SectionReader.
@@ -38,8 +34,6 @@ type Source interface {
 type Matrix struct {
 	source Source
 	layout Layout
-	// scalesRows is set in a transpose, where the gains belong to rows.
-	scalesRows bool
 }
 
 // New checks that the file holds what the layout claims, and reads nothing yet.
@@ -65,32 +59,30 @@ func (m *Matrix) LiesByColumns() bool { return m.layout.ColumnMajor }
 func (m *Matrix) Transpose() engine.Matrix {
 	t := *m
 	t.layout.Rows, t.layout.Cols = m.layout.Cols, m.layout.Rows
-	t.layout.ColumnMajor, t.scalesRows = !m.layout.ColumnMajor, !m.scalesRows
+	t.layout.ColumnMajor = !m.layout.ColumnMajor
 	return &t
 }
 
-// Rounding returns a column's dataset.Channel.Step and RelativeStep.
-func (m *Matrix) Rounding(col int) (step, relativeStep float64) {
+// Rounding returns each column's dataset.Channel.Step and RelativeStep.
+func (m *Matrix) Rounding() (step, relativeStep float64) {
 	if relative := m.layout.Type.RelativeStep(); relative > 0 {
 		return 0, relative
 	}
-	return math.Abs(pick(m.layout.Gain, col, 1)), 0
+	return 1, 0
 }
 
-// IsSingle implements engine.SingleMatrix. It judges by the layout, not the values.
-func (m *Matrix) IsSingle() bool {
-	l := &m.layout
-	if slices.ContainsFunc(l.Offset, func(offset float64) bool { return offset != 0 }) {
-		return false
-	}
-	for _, gain := range l.Gain {
-		fraction, exponent := math.Frexp(gain)
-		if gain != 1 && (l.Type.RelativeStep() > 0 || fraction != 0.5 || exponent < -64 || exponent > 64) {
-			return false
+// Scaled returns the matrix × gain + offset. Gain has one number for all the columns, or one for each.
+func (m *Matrix) Scaled(gain []float64, offset float64) engine.Matrix {
+	if slices.Min(gain) == slices.Max(gain) {
+		if gain = gain[:1]; gain[0] == 1 && offset == 0 {
+			return m
 		}
 	}
-	return l.Type.Size() < 4 || l.Type == Float32
+	return &dataset.Scaled{Codes: m, Gain: gain, Offset: []float64{offset}, Short: m.layout.Type <= Int24}
 }
+
+// IsSingle implements engine.SingleMatrix. It judges by the type, not the values.
+func (m *Matrix) IsSingle() bool { return m.layout.Type.Size() < 4 || m.layout.Type == Float32 }
 
 // ReadRows implements engine.Matrix.
 func (m *Matrix) ReadRows(dst []float64, start int) error { return read(m, dst, start) }
@@ -112,16 +104,10 @@ func read[F kernel.Float](m *Matrix, dst []F, start int) error {
 	if start < 0 || start+len(dst)/l.Cols > l.Rows {
 		return fmt.Errorf("array: %d rows from %d are outside a matrix of %d", len(dst)/l.Cols, start, l.Rows)
 	}
-	var err error
 	if l.ColumnMajor && l.Cols > 1 {
-		err = gather(m, dst, start)
-	} else {
-		err = readRun(m, dst, start*l.Cols)
+		return gather(m, dst, start)
 	}
-	if err == nil && len(l.Gain)+len(l.Offset) > 0 {
-		scale(m, dst, start)
-	}
-	return err
+	return readRun(m, dst, start*l.Cols)
 }
 
 // readRun decodes values that follow one another in the file.
@@ -179,42 +165,4 @@ func gather[F kernel.Float](m *Matrix, dst []F, start int) error {
 		dst, start = dst[rows*l.Cols:], start+rows
 	}
 	return nil
-}
-
-func scale[F kernel.Float](m *Matrix, dst []F, start int) {
-	l := &m.layout
-	if len(l.Gain) <= 1 && len(l.Offset) <= 1 {
-		scaleAll(dst, pick(l.Gain, 0, 1), pick(l.Offset, 0, 0))
-		return
-	}
-	for row := start; len(dst) > 0; row, dst = row+1, dst[l.Cols:] {
-		if m.scalesRows {
-			scaleAll(dst[:l.Cols], pick(l.Gain, row, 1), pick(l.Offset, row, 0))
-			continue
-		}
-		for j, v := range dst[:l.Cols] {
-			dst[j] = F(float64(float64(v)*pick(l.Gain, j, 1)) + pick(l.Offset, j, 0))
-		}
-	}
-}
-
-func scaleAll[F kernel.Float](values []F, gain, offset float64) {
-	if offset == 0 && float64(F(gain)) == gain {
-		kernel.Scale(values, F(gain), values)
-		return
-	}
-	for i, v := range values {
-		// The inner conversion forbids a fused multiply-add, so all processors agree.
-		values[i] = F(float64(float64(v)*gain) + offset)
-	}
-}
-
-func pick(values []float64, i int, otherwise float64) float64 {
-	switch len(values) {
-	case 0:
-		return otherwise
-	case 1:
-		return values[0]
-	}
-	return values[i]
 }

@@ -16,9 +16,6 @@ func TestEveryLayoutReadsTheSameCells(t *testing.T) {
 	for _, shape := range [][2]int{{1, 1}, {5, 3}, {5000, 19}, {7, 6000}, {1500, 70}} {
 		for variant := range 4 {
 			l := Layout{Start: 3, Type: Int16, Rows: shape[0], Cols: shape[1], ColumnMajor: variant&1 != 0, BigEndian: variant&2 != 0}
-			for range l.Cols {
-				l.Gain, l.Offset = append(l.Gain, rng.Float64()), append(l.Offset, float64(rng.IntN(9)))
-			}
 			codes := make([]int16, l.Rows*l.Cols)
 			for i := range codes {
 				codes[i] = int16(rng.Uint32())
@@ -28,7 +25,7 @@ func TestEveryLayoutReadsTheSameCells(t *testing.T) {
 				if l.ColumnMajor {
 					at = col*l.Rows + row
 				}
-				return float64(float64(codes[at])*l.Gain[col]) + l.Offset[col]
+				return float64(codes[at])
 			}
 			file, _ := binary.Append([]byte("abc"), []binary.ByteOrder{binary.LittleEndian, binary.BigEndian}[variant/2], codes)
 			m, err := New(bytes.NewReader(file), l)
@@ -76,14 +73,16 @@ func TestDecodeTheTypesThatGoLacks(t *testing.T) {
 
 func TestIsSingleOnlyWhereFloat32IsExact(t *testing.T) {
 	for _, c := range []struct {
-		Layout
-		want bool
+		Type
+		gain, offset float64
+		want         bool
 	}{
-		{Layout{Type: Float32}, true}, {Layout{Type: Int24, Gain: []float64{0x1p-23}}, true}, {Layout{Type: Int32}, false},
-		{Layout{Type: Int16, Gain: []float64{0.1}}, false}, {Layout{Type: Int16, Offset: []float64{1e9}}, false},
+		{Float32, 1, 0, true}, {Int24, 0x1p-23, 0, true}, {Uint8, 0x1p-7, -1, true},
+		{Int32, 1, 0, false}, {Int32, 0.5, 0, false}, {Int16, 0.1, 0, false}, {Int16, 1, 1e9, false}, {Int16, 1, 0.1, false},
 	} {
-		if got := (&Matrix{layout: c.Layout}).IsSingle(); got != c.want {
-			t.Errorf("%+v: IsSingle = %v", c.Layout, got)
+		m := (&Matrix{layout: Layout{Type: c.Type}}).Scaled([]float64{c.gain}, c.offset)
+		if got := m.(engine.SingleMatrix).IsSingle(); got != c.want {
+			t.Errorf("%+v: IsSingle = %v", c, got)
 		}
 	}
 }

@@ -4,9 +4,10 @@ import (
 	"io"
 
 	"github.com/icad-project/icad/internal/dataset"
+	"github.com/icad-project/icad/internal/engine/kernel"
 )
 
-// matrix decodes records as their rows are asked for.
+// matrix decodes the codes in the records as their rows are asked for.
 type matrix struct {
 	*header
 	file       *io.SectionReader
@@ -14,13 +15,8 @@ type matrix struct {
 	// perRecord is the rows that one record gives: the samples of the fastest signal.
 	perRecord int
 	samples   int
-	columns   []column
+	columns   []signal
 	buffers   dataset.Pool[byte]
-}
-
-type column struct {
-	signal
-	gain, offset float64
 }
 
 const (
@@ -34,8 +30,20 @@ const (
 // Dims implements engine.Matrix.
 func (m *matrix) Dims() (rows, cols int) { return m.samples, len(m.columns) }
 
+// IsSingle implements engine.SingleMatrix.
+func (m *matrix) IsSingle() bool { return true }
+
 // ReadRows implements engine.Matrix.
 func (m *matrix) ReadRows(dst []float64, start int) error {
+	codes := m.buffers.Get(4 * len(dst))
+	defer m.buffers.Put(codes)
+	err := m.ReadRows32(dataset.FromBytes[float32](*codes), start)
+	kernel.Convert(dst, dataset.FromBytes[float32](*codes))
+	return err
+}
+
+// ReadRows32 implements engine.SingleMatrix.
+func (m *matrix) ReadRows32(dst []float32, start int) error {
 	buffer := m.buffers.Get(0)
 	defer m.buffers.Put(buffer)
 	read := m.readRecords
@@ -62,7 +70,7 @@ func (m *matrix) read(buffer *[]byte, at, size int64) ([]byte, error) {
 }
 
 // readRecords fills the start of dst from one read of whole records, and counts the rows.
-func (m *matrix) readRecords(dst []float64, start int, buffer *[]byte) (int, error) {
+func (m *matrix) readRecords(dst []float32, start int, buffer *[]byte) (int, error) {
 	cols, first := len(m.columns), start/m.perRecord
 	end := min(start+len(dst)/cols, (first+int(readSize/m.recordSize))*m.perRecord)
 	data, err := m.read(buffer, int64(first)*m.recordSize, int64((end-1)/m.perRecord-first+1)*m.recordSize)
@@ -83,7 +91,7 @@ func (m *matrix) readRecords(dst []float64, start int, buffer *[]byte) (int, err
 }
 
 // readPartOfRecord is readRecords for a record too large to read whole.
-func (m *matrix) readPartOfRecord(dst []float64, start int, buffer *[]byte) (int, error) {
+func (m *matrix) readPartOfRecord(dst []float32, start int, buffer *[]byte) (int, error) {
 	cols, from := len(m.columns), start%m.perRecord
 	rows := min(len(dst)/cols, m.perRecord-from, readSize/m.width)
 	for j := range m.columns {
@@ -100,7 +108,7 @@ func (m *matrix) readPartOfRecord(dst []float64, start int, buffer *[]byte) (int
 }
 
 // held returns which of a signal's samples is current at a row of a record.
-func (m *matrix) held(c *column, row int) int {
+func (m *matrix) held(c *signal, row int) int {
 	if c.samples == m.perRecord {
 		return row
 	}
@@ -108,32 +116,32 @@ func (m *matrix) held(c *column, row int) int {
 }
 
 // decode fills one column, from row from of a record on. The codes begin with the one held there.
-func (m *matrix) decode(dst []float64, c *column, codes []byte, from int) {
-	stride, gain, offset := len(m.columns), c.gain, c.offset
+func (m *matrix) decode(dst []float32, c *signal, codes []byte, from int) {
+	stride := len(m.columns)
 	switch {
 	case c.samples != m.perRecord:
 		first := m.held(c, from)
 		for i, row := 0, from; i < len(dst); i, row = i+stride, row+1 {
 			b := codes[(m.held(c, row)-first)*m.width:]
 			if m.width == 2 {
-				dst[i] = code16(b)*gain + offset
+				dst[i] = code16(b)
 			} else {
-				dst[i] = code24(b)*gain + offset
+				dst[i] = code24(b)
 			}
 		}
 	case m.width == 2:
 		for i, p := 0, 0; i < len(dst); i, p = i+stride, p+2 {
-			dst[i] = code16(codes[p:p+2])*gain + offset
+			dst[i] = code16(codes[p : p+2])
 		}
 	default:
 		for i, p := 0, 0; i < len(dst); i, p = i+stride, p+3 {
-			dst[i] = code24(codes[p:p+3])*gain + offset
+			dst[i] = code24(codes[p : p+3])
 		}
 	}
 }
 
-func code16(b []byte) float64 { return float64(int16(uint16(b[0]) | uint16(b[1])<<8)) }
+func code16(b []byte) float32 { return float32(int16(uint16(b[0]) | uint16(b[1])<<8)) }
 
-func code24(b []byte) float64 {
-	return float64(int32(uint16(b[0])|uint16(b[1])<<8) | int32(int8(b[2]))<<16)
+func code24(b []byte) float32 {
+	return float32(int32(uint16(b[0])|uint16(b[1])<<8) | int32(int8(b[2]))<<16)
 }

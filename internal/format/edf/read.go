@@ -35,13 +35,14 @@ func (v Variant) Read(ctx context.Context, file *io.SectionReader) (*dataset.Tab
 		return nil, err
 	}
 	table.Samples, table.SampleRate = h.records*m.perRecord, h.rate(m.perRecord)
-	if err := m.addChannels(&table.Meta); err != nil {
+	values := &dataset.Scaled{Codes: m, Short: true}
+	if err := m.addChannels(&table.Meta, values); err != nil {
 		return nil, err
 	}
 	if err := m.readAnnotations(ctx, &table.Meta); err != nil {
 		return nil, err
 	}
-	m.samples, table.Values = table.Samples, m
+	m.samples, table.Values = table.Samples, values
 	return table, nil
 }
 
@@ -84,7 +85,7 @@ func (v Variant) holdsCodes(label string) bool {
 	return v == BDF && (strings.EqualFold(label, "Status") || strings.EqualFold(label, "Trigger"))
 }
 
-func (m *matrix) addChannels(meta *dataset.Meta) error {
+func (m *matrix) addChannels(meta *dataset.Meta, values *dataset.Scaled) error {
 	var slow, unscaled []string
 	for _, s := range m.signals {
 		if s.isAnnotations() {
@@ -107,7 +108,7 @@ func (m *matrix) addChannels(meta *dataset.Meta) error {
 			slow = append(slow, s.label)
 		}
 		meta.Channels = append(meta.Channels, c)
-		m.columns = append(m.columns, column{s, gain, offset})
+		m.columns, values.Gain, values.Offset = append(m.columns, s), append(values.Gain, gain), append(values.Offset, offset)
 	}
 	if slow != nil {
 		meta.Warnings = append(meta.Warnings, fault.Warnf("mixed_rates",
