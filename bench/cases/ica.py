@@ -10,6 +10,7 @@ from sklearn.decomposition import FastICA
 
 from harness import Array, Bench, Json, Row, Timed, case
 from harness.signals import mixture, real_eeg, separation
+from harness.table import mean_of
 
 FASTICA_TOLERANCE = 1e-4  # scikit-learn's default
 PICARD_TOLERANCE = 1e-5  # icad's default, which is looser than python-picard's
@@ -90,8 +91,10 @@ def on_mixture(method: Method, shape: tuple[int, ...], b: Bench) -> Iterator[Row
     return method(Problem(b, *mixture(b, *shape)))
 
 
-def on_eeg(method: Method, b: Bench) -> Iterator[Row]:
-    return method(Problem(b, real_eeg(b), None))
+def on_eeg(method: Method, starts: int, b: Bench) -> Iterator[Row]:
+    """On real data the number of iterations varies fivefold with the start, so take the mean of several."""
+    for rows in zip(*(method(Problem(b, real_eeg(b), None)) for _ in range(starts)), strict=True):
+        yield mean_of(rows)
 
 
 def add(name: str, method: Method, *shapes: tuple[int, ...], long: bool = False) -> None:
@@ -101,10 +104,11 @@ def add(name: str, method: Method, *shapes: tuple[int, ...], long: bool = False)
         case(label, long=long)(partial(on_mixture, method, shape))
 
 
-for _name, _method in {"fastica": fastica, "picard": picard_o, "infomax": infomax, "default": default}.items():
-    case(f"ica {_name} EEG 32x30504")(partial(on_eeg, _method))
+for _name, _method, _starts in ("fastica", fastica, 6), ("picard", picard_o, 2), ("infomax", infomax, 1), ("default", default, 4):
+    case(f"ica {_name} EEG 32x30504")(partial(on_eeg, _method, _starts))
 add("fastica", fastica, (64, 300_000), (128, 200_000), (37, 100_003))
-add("fastica", fastica_at_an_edge, (2, 4_000_000), (8, 2_000_000), (306, 60_000), (900, 20_000, 40), (5000, 1000, 10))
+add("fastica", fastica_at_an_edge, (2, 4_000_000), (8, 2_000_000), (306, 60_000), (900, 20_000, 40))
+add("fastica", fastica_at_an_edge, (5000, 1000, 10), (20_000, 300, 10))
 add("fastica", fastica_at_an_edge, (256, 300_000), (64, 3_000_000), long=True)
 add("picard", picard_o, (64, 300_000), (19, 70_001))
 add("picard", picard_o, (128, 200_000), long=True)

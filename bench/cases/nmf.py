@@ -190,7 +190,9 @@ def apply(make: Callable[[Bench], Matrix], k: int, loss: str, b: Bench) -> Itera
     ours, model = b.job("apply", dataset, model_job_id=job["id"]), NMF(k, **SKLEARN[loss])
     model.components_ = b.daemon.matrix(job, "mixing").T.astype(np.float32, order="C")
     theirs = b.peer(lambda: (model.transform(single), model.components_))
-    yield Row("scikit-learn transform", ours, theirs, 2 if theirs.seconds > 0.2 else 0, compare(loss, x, factors(b, ours), theirs.value))
+    yield Row(
+        "scikit-learn transform", ours, theirs, 2 if theirs.seconds > 0.2 else 0, compare(loss, x, factors(b, ours), theirs.value)
+    )
 
 
 for _name, _make, _k in ("faces", faces, 49), ("Reuters", reuters, 20):

@@ -4,9 +4,11 @@ import math
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from threadpoolctl import threadpool_info
@@ -57,6 +59,21 @@ class Row:
             "memory": self.memory_limit is None or self.icad.memory <= self.memory_limit,
         }
         return [name for name, met in checks.items() if not met]
+
+
+def mean_of(rows: Sequence[Row]) -> Row:
+    """Merge repeats of one comparison."""
+
+    def mean(sides: list[Timed[Any]]) -> Timed[None]:
+        return Timed(fmean(side.seconds for side in sides), max(side.memory for side in sides), None)
+
+    scores = [row.quality for row in rows if row.quality]
+    return replace(
+        rows[0],
+        icad=mean([row.icad for row in rows]),
+        peer=mean([row.peer if isinstance(row.peer, Timed) else Timed(row.peer, 0, None) for row in rows]),
+        quality=replace(scores[0], icad=fmean(q.icad for q in scores), peer=fmean(q.peer for q in scores)) if scores else None,
+    )
 
 
 HEADINGS = ["Work", "Against", "icad", "Peer", "Ratio", "Target", "Quality (icad / peer)", "Peak MB", "Misses"]

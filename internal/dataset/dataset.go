@@ -5,6 +5,7 @@ package dataset
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/icad-project/icad/internal/engine"
@@ -121,6 +122,13 @@ type Volume struct {
 	Affine [3][4]float64 `json:"affine"`
 	// Header is the file's own header, from which a writer copies the geometry.
 	Header []byte `json:"header,omitempty"`
+}
+
+// Clone returns a copy whose lists can be changed.
+func (m Meta) Clone() Meta {
+	m.Channels, m.RowNames, m.IgnoredColumns = slices.Clone(m.Channels), slices.Clone(m.RowNames), slices.Clone(m.IgnoredColumns)
+	m.Annotations, m.Segments, m.Warnings = slices.Clone(m.Annotations), slices.Clone(m.Segments), slices.Clone(m.Warnings)
+	return m
 }
 
 // ChannelNames lists the channels' names in order.

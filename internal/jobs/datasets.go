@@ -45,7 +45,17 @@ func (s *Service) Dataset(ctx context.Context, actor store.Actor, id string) (*D
 	if err != nil {
 		return nil, err
 	}
-	return decodeDataset(record)
+	// A dataset never changes, and with thousands of named channels it is slow to decode, which each job needs twice.
+	last := s.lastDataset.Load()
+	if last == nil || last.ID != id {
+		if last, err = decodeDataset(record); err != nil {
+			return nil, err
+		}
+		s.lastDataset.Store(last)
+	}
+	d := &Dataset{Dataset: record, datasetManifest: last.datasetManifest}
+	d.Meta = d.Meta.Clone()
+	return d, nil
 }
 
 func decodeDataset(record *store.Dataset) (*Dataset, error) {

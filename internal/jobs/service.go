@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -48,6 +49,8 @@ type Service struct {
 	// imports bounds the uploads that are being decoded, and so their memory.
 	imports *semaphore.Weighted
 	pool    *pool
+	// lastDataset is the description that was last decoded.
+	lastDataset atomic.Pointer[Dataset]
 
 	stopChores context.CancelFunc
 	chores     sync.WaitGroup
