@@ -146,7 +146,7 @@ func TestQueriesFindDataInPrometheus(t *testing.T) {
 			if err != nil {
 				data := s.Upload(recording, "")
 				s.Run("whiten", data.ID, nil)
-				s.RunFailed("ica", data.ID, icadtest.Params{"reject_amplitude": 1e-6})
+				_ = s.RunFailed("ica", data.ID, icadtest.Params{"reject_amplitude": 1e-6})
 			}
 			return err
 		})

@@ -86,7 +86,7 @@ func (e *errand) run(patience context.Context, api *client.Client, tidy bool, en
 	if job, err = api.Wait(patience, job.ID); err != nil {
 		return err
 	} else if job.Status != client.Succeeded {
-		return fmt.Errorf("%w: %s, %v", errBadEnd, job.Status, job.Error)
+		return fmt.Errorf("%w: %s, %w", errBadEnd, job.Status, job.Error)
 	}
 	if leave(); !tidy {
 		return nil

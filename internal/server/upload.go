@@ -20,7 +20,7 @@ type UploadOptions struct {
 	SampleRate  float64 `query:"sample_rate" exclusiveMinimum:"0" doc:"In hertz."`
 	Variable    string  `query:"variable" doc:"The variable of a MAT or npz file, or the sheet of a workbook."`
 	IndexColumn string  `query:"index_column" doc:"The column that holds times or row names. With none, every numeric column is a channel."`
-	Join string `query:"join" enum:"channels" doc:"Put several recordings of one length and rate side by side. Send each header before its other files."`
+	Join        string  `query:"join" enum:"channels" doc:"Put several recordings of one length and rate side by side. Send each header before its other files."`
 }
 
 // multipartSlack is more than the boundaries and headers of an honest multipart body take.

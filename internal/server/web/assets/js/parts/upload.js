@@ -12,6 +12,7 @@ function optionFields(formats) {
     field("sample_rate", text("sample_rate"), "In hertz, if the file does not say."),
     field("variable", text("variable"), "Which array of a MAT or NPZ file, or which sheet of a workbook."),
     field("index_column", text("index_column"), "The column that labels the rows, or none to keep every numeric column."),
+    field("join", select({ name: "join" }, [["", "no"], "channels"]), "Puts several recordings of one length and rate side by side."),
     field("format", select({ name: "format" }, [["", "from the content"], ...readable]), "Only needed when icad guesses wrong."),
   ];
 }
