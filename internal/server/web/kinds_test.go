@@ -155,6 +155,11 @@ func (c shown) check(t *testing.T, s *icadtest.Server, job string) {
 			t.Errorf("the report lacks %s", spec.Name)
 		}
 	}
+	for _, reference := range view.Methods.References {
+		if author, _, _ := strings.Cut(reference, " "); !strings.Contains(view.Methods.Text, author) {
+			t.Errorf("the methods list a paper that they do not cite: %s", reference)
+		}
+	}
 	if text := view.Methods.Text; !strings.Contains(text, c.methods) || strings.Contains(text, "%!") || strings.Contains(text, "  ") || strings.Contains(text, " 0 ") {
 		t.Errorf("the methods lack %q, or have a hole: %s", c.methods, text)
 	}

@@ -161,10 +161,11 @@ func (w *writer) nmfRank() {
 }
 
 func (w *writer) factor() {
-	model := "A Bayesian factor model with Gaussian noise and Bernoulli selection " + w.cite(knowles2011)
+	model, paper := "A Bayesian factor model with Gaussian noise and Bernoulli selection ", knowles2011
 	if w.choice("model") == "poisson" {
-		model = "A Bayesian Gamma-Poisson factor model " + w.cite(cemgil2009)
+		model, paper = "A Bayesian Gamma-Poisson factor model ", cemgil2009
 	}
+	model += w.cite(paper)
 	tried := fmt.Sprint("up to ", param.Get[int](w.params, "components"))
 	if w.params.Has("ranks") {
 		tried = w.list("ranks")
