@@ -75,7 +75,7 @@ func (g gauge) relabel(draw, spare *state) {
 	}
 }
 
-// regress replaces each loose source by the blend of all the sources that is nearest to the reference's, and undoes that in mixing.
+// regress replaces each loose source by the blend of them all, and of the offset, that is nearest to the reference's. It undoes that in mixing.
 func (g gauge) regress(draw, spare *state) {
 	s := draw.factors[sources]
 	normal, overlaps := gram(s), kernel.New[float64](s.Rows, s.Rows)
@@ -83,6 +83,12 @@ func (g gauge) regress(draw, spare *state) {
 	for c := range s.Rows {
 		const ridge = 1e-12
 		normal.Row(c)[c] = normal.Row(c)[c]*(1+ridge) + tiniest
+	}
+	for _, c := range g.held {
+		clear(overlaps.Row(c))
+		clear(normal.Row(c))
+		normal.ColRange(c, c+1).Clear()
+		normal.Row(c)[c] = 1
 	}
 	var factored mat.Cholesky
 	var weights, inverse mat.Dense

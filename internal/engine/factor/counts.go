@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/engine/kernel"
@@ -213,13 +214,20 @@ func (p *pass) sparseBand(part *passPart, from, to [2]int, measure bool) {
 }
 
 func columnSums[F kernel.Float](m kernel.Mat[F]) []float64 {
-	sums := make([]float64, m.Cols)
-	for i := range m.Rows {
-		for c, v := range m.Row(i) {
-			sums[c] += float64(v)
+	const together = 16 // Rows are few cells long, so many are added as one vector.
+	width := m.Stride * min(together, m.Rows)
+	room := make([]float64, 2*width)
+	sums, wide := room[:width], room[width:]
+	for cells := range slices.Chunk(m.Data[:m.Rows*m.Stride], width) {
+		kernel.Convert(wide[:len(cells)], cells)
+		kernel.Axpy(sums[:len(cells)], 1, wide[:len(cells)])
+	}
+	for start := m.Stride; start < width; start += m.Stride {
+		for c, v := range sums[start:][:m.Cols] {
+			sums[c] += v
 		}
 	}
-	return sums
+	return sums[:m.Cols:m.Cols]
 }
 
 // exposures returns, for each entry of one factor, the sum of the other over the observed

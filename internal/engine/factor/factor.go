@@ -49,6 +49,8 @@ type Result struct {
 	Loose []int
 	// Empty is true when the data support no component, so the one that is returned is noise.
 	Empty bool
+	// Incomplete is true when the residuals hold a further component, too weak for the lower bound to take.
+	Incomplete bool
 	// Evidence has the lower bound at each rank that was fitted.
 	Evidence []Evidence
 	// History is the lower bound, in nats, as it rose in the chosen fit.
@@ -131,13 +133,23 @@ func Fit(ctx context.Context, model Model, opts Options) (*Result, error) {
 	if err := s.run(ctx); err != nil {
 		return nil, err
 	}
-	loose, empty := s.best.roles()
-	opts.Progress = opts.Progress.Between(searchEnds, 0.98)
-	c := newCollector(s.best.mean(), loose, opts)
-	if err := c.collect(ctx, s.best.approximation); err != nil {
+	result := &Result{Evidence: s.table(), History: s.best.history, Iterations: s.best.iterations, Converged: s.best.converged}
+	chosen, err := s.best.approximation, error(nil)
+	if counts, ok := model.(*Poisson); ok && opts.Chains > 0 && opts.Ranks == nil {
+		chosen, err = counts.extend(ctx, chosen, opts.Bound, opts.Seed)
+	} else if ok {
+		result.Incomplete, err = counts.leavesStructure(ctx, chosen.mean())
+	}
+	if err != nil {
 		return nil, err
 	}
-	result := &Result{Empty: empty, Evidence: s.table(), History: s.best.history, Iterations: s.best.iterations, Converged: s.best.converged}
+	loose, empty := chosen.roles()
+	result.Empty = empty
+	opts.Progress = opts.Progress.Between(searchEnds, 0.98)
+	c := newCollector(chosen.mean(), loose, opts)
+	if err := c.collect(ctx, chosen); err != nil {
+		return nil, err
+	}
 	return result, c.summarise(ctx, model, result)
 }
 

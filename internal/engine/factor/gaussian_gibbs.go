@@ -31,7 +31,12 @@ func (q *gaussianApproximation) chain(rng *rand.Rand) sampler {
 func (l slabLaw) draw(rng *rand.Rand) slab {
 	on, off, precision := drawGamma(rng, l.on), drawGamma(rng, l.off), l.precision.draw(rng)
 	mean := l.mean + rng.NormFloat64()/math.Sqrt(precision*l.weight)
-	return slab{math.Log(on / (on + off)), math.Log(off / (on + off)), precision, precision * mean, math.Log(precision) - precision*mean*mean}
+	return slab{logOn: math.Log(on / (on + off)), logOff: math.Log(off / (on + off))}.with(precision, mean)
+}
+
+// with returns the slab of the same π, and the given 1/τ² and m.
+func (s slab) with(precision, mean float64) slab {
+	return slab{s.logOn, s.logOff, precision, precision * mean, math.Log(precision) - precision*mean*mean}
 }
 
 func (s *gaussianChain) sweep(ctx context.Context, _ bool) error {
@@ -46,13 +51,19 @@ func (s *gaussianChain) sweep(ctx context.Context, _ bool) error {
 	kernel.TMul(s.loadings, law.axes, loadings)
 	s.drawNoise(s.residuals(law, loadings, false))
 	for c, t := range s.sums.tallies {
-		drawn := s.slabLaw(t).draw(s.rng)
-		square := s.stretchLaw(squares(s.loadings.Row(c)), drawn.precision).draw(s.rng)
-		s.stretch(c, math.Sqrt(square))
-		drawn.precision, drawn.pull, drawn.logHeight = drawn.precision*square, drawn.pull*math.Sqrt(square), drawn.logHeight+math.Log(square)
-		s.slabs[c] = drawn
+		s.slabs[c] = s.slabLaw(t).draw(s.rng)
 	}
-	return nil
+	for c, t := range s.sums.tallies {
+		if t.on > shearFrom*float64(s.x.Cols) && ctx.Err() == nil {
+			s.shear(c)
+		}
+	}
+	for c, slab := range s.slabs {
+		by := math.Sqrt(s.stretchLaw(squares(s.loadings.Row(c)), slab.precision).draw(s.rng))
+		s.stretch(c, by)
+		s.slabs[c] = slab.with(slab.precision*by*by, slab.pull/slab.precision/by)
+	}
+	return ctx.Err()
 }
 
 // drawScores draws each selection with its weight integrated out, and then the weight.
@@ -73,7 +84,7 @@ func (s *gaussianChain) drawScores(ctx context.Context) error {
 				on++
 			}
 		}
-		b.tallies[c] = tally{float64(on), kernel.Sum(scores), squares(scores)}
+		b.tallies[c] = tally{on: float64(on), sum: kernel.Sum(scores), squares: squares(scores)}
 	})
 }
 

@@ -31,7 +31,15 @@ type gaussianState struct {
 }
 
 // tally sums one component's selections b, scores b·a and squared scores over the samples.
-type tally struct{ on, sum, squares float64 }
+type tally struct {
+	on, sum, squares float64
+	// Variational inference also sums the pulls, their squares, and their log likelihood against that of scores of zero.
+	pulls, pullSquares, evidence float64
+}
+
+func (t tally) plus(u tally) tally {
+	return tally{t.on + u.on, t.sum + u.sum, t.squares + u.squares, t.pulls + u.pulls, t.pullSquares + u.pullSquares, t.evidence + u.evidence}
+}
 
 type scoreSums struct {
 	// cross is scores·xᵀ, and gram scores·scoresᵀ.
@@ -61,7 +69,7 @@ func (s *scoreSums) add(part *scoreSums) {
 	kernel.Axpy(s.gram.Data, 1, part.gram.Data)
 	kernel.Axpy(s.gapSquares, 1, part.gapSquares)
 	for c, t := range part.tallies {
-		s.tallies[c] = tally{s.tallies[c].on + t.on, s.tallies[c].sum + t.sum, s.tallies[c].squares + t.squares}
+		s.tallies[c] = s.tallies[c].plus(t)
 	}
 	s.divergence += part.divergence
 }

@@ -19,6 +19,8 @@ type gaussianApproximation struct {
 	// chances holds each score's probability of selection, and variances each component's if selected.
 	chances   matrix
 	variances []float64
+	// gains has the nats by which selection fits each component better than the best plain Gaussian would.
+	gains []float64
 	// law is that of the loadings, before each row was multiplied by its stretch.
 	law       *loadingLaw
 	stretches []float64
@@ -34,10 +36,10 @@ func (g *Gaussian) approximate(at *state, precisions []float64, chance float64) 
 	w := g.width(at.k)
 	q := &gaussianApproximation{
 		gaussianState: newGaussianState(g, at, precisions), doubt: kernel.New[float64](w, w),
-		chances: kernel.New[float64](at.k, g.x.Cols), variances: make([]float64, at.k),
+		chances: kernel.New[float64](at.k, g.x.Cols), variances: make([]float64, at.k), gains: make([]float64, at.k),
 	}
 	for c := range at.k {
-		q.slabs = append(q.slabs, g.slabLaw(tally{chance * float64(g.x.Cols), kernel.Sum(q.scores.Row(c)), squares(q.scores.Row(c))}))
+		q.slabs = append(q.slabs, g.slabLaw(tally{on: chance * float64(g.x.Cols), sum: kernel.Sum(q.scores.Row(c)), squares: squares(q.scores.Row(c))}))
 	}
 	return q
 }
@@ -72,7 +74,7 @@ func (q *gaussianApproximation) step(ctx context.Context) (elbo float64, err err
 		elbo -= q.slabs[c].divergence(q.prior)
 		by := math.Sqrt(q.stretchLaw(squares(q.loadings.Row(c))+spread.Row(c)[c], q.slabLaw(t).precision.mean()).mean())
 		q.stretch(c, by)
-		q.stretches[c], q.variances[c], q.slabs[c] = by, q.variances[c]/(by*by), q.slabLaw(tally{t.on, t.sum / by, t.squares / (by * by)})
+		q.stretches[c], q.variances[c], q.slabs[c] = by, q.variances[c]/(by*by), q.slabLaw(tally{on: t.on, sum: t.sum / by, squares: t.squares / (by * by)})
 	}
 	q.doubt = q.law.covariance(q.precisions, q.stretches)
 	return elbo, nil
@@ -110,12 +112,15 @@ func (q *gaussianApproximation) averageScores(ctx context.Context) error {
 		}
 		kernel.Times(scores, chances, means)
 		on := kernel.Sum(chances)
-		t := tally{on, kernel.Sum(scores), kernel.Dot(scores, means) + on*law.variance}
+		t := tally{on, kernel.Sum(scores), kernel.Dot(scores, means) + on*law.variance, kernel.Sum(pulls), squares(pulls), normaliser + n*slabs[c].logOff}
 		b.tallies[c] = t
-		b.divergence += kernel.Dot(pulls, scores) - products.Row(c)[c]*t.squares/2 - normaliser - n*slabs[c].logOff
+		b.divergence += kernel.Dot(pulls, scores) - products.Row(c)[c]*t.squares/2 - t.evidence
 	})
 	for c, t := range q.sums.tallies {
-		q.sums.gram.Row(c)[c] = t.squares
+		n, curvature := float64(q.x.Cols), products.Row(c)[c]
+		variance := max(curvature, (t.pullSquares-t.pulls*t.pulls/n)/n)
+		plain := (t.pullSquares/curvature - n*math.Log(variance/curvature) - (t.pullSquares-t.pulls*t.pulls/n)/variance) / 2
+		q.sums.gram.Row(c)[c], q.gains[c] = t.squares, t.evidence-plain
 	}
 	return err
 }
@@ -181,11 +186,11 @@ func (q *gaussianApproximation) without(c int) approximation {
 	return smaller
 }
 
-// roles calls a component loose when few samples leave it out, since it is the zeros that stop a rotation.
+// roles calls a component loose when selection hardly helps it, since it is the zeros that stop a rotation.
 func (q *gaussianApproximation) roles() (loose []int, empty bool) {
 	empty = true
-	for c, t := range q.sums.tallies {
-		if t.on > 0.8*float64(q.x.Cols) {
+	for c, gain := range q.gains {
+		if gain < float64(4+2*q.k) { // Turning toward each other component could gain so much by chance.
 			loose = append(loose, c)
 		}
 		// The loadings' second moment is 1. This is the part of it that the data determine.

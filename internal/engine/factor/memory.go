@@ -49,7 +49,7 @@ func (s Size) PoissonBytes() int64 {
 	start := nmf.Size{Rows: s.Rows, Cols: s.Cols, Components: s.Bound, NonZeros: s.NonZeros, Loss: nmf.KL}
 	data, padded := 12*s.NonZeros+16*s.Missing, int64(s.Bound+15)&^15
 	if isDense(s.NonZeros, s.Rows, s.Cols) {
-		data, start.Weighted = data+4*int64(s.Rows)*int64(s.Cols), s.Missing > 0
+		data, start.Weighted = data+2*4*int64(s.Rows)*int64(s.Cols), s.Missing > 0
 	}
 	pass := 4 * padded * (2*int64(s.Rows+s.Cols) + (2*int64(s.Cores)+1)*int64(s.Cols))
 	chain := pass + 8*6*s.entries() + 16*int64(s.Cores*s.Cols*s.Bound)

@@ -67,12 +67,21 @@ func (p *Poisson) units() Units {
 }
 
 func (p *Poisson) start(ctx context.Context, k int, seed uint64) ([]approximation, error) {
-	fit, err := nmf.Fit(ctx, p.tiled, nmf.Options{Components: k, Loss: nmf.KL, Init: nmf.NNDSVD, Seed: seed, MaxIterations: 100, Tolerance: 1e-4})
+	q, _, err := p.likeliest(ctx, k, seed, 1e-4)
+	return []approximation{q}, err
+}
+
+// likeliest returns the maximum-likelihood fit, which is NMF under the Kullback-Leibler loss, and an approximation that starts there.
+func (p *Poisson) likeliest(ctx context.Context, k int, seed uint64, tolerance float64) (*poissonApproximation, *state, error) {
+	const mostRestarts, affordable = 4, 1e6
+	restarts := min(mostRestarts, k, 1+affordable/(k*len(p.values)))
+	fit, err := nmf.Fit(ctx, p.tiled, nmf.Options{Components: k, Restarts: restarts, Loss: nmf.KL, Init: nmf.NNDSVD, Seed: seed, MaxIterations: 500, Tolerance: tolerance})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	f := [2]matrix{kernel.FromDense(fit.Factors[sources]), kernel.FromDense(fit.Factors[mixing])}
-	return []approximation{p.approximate(f)}, nil
+	f, at := [2]matrix{kernel.FromDense(fit.Factors[sources]), kernel.FromDense(fit.Factors[mixing])}, newState(k, k, p.length[sources], p.length[mixing])
+	(&poissonState{factors: f}).copyTo(at)
+	return p.approximate(f), at, nil
 }
 
 // assess divides the explained part of Σx² among the components by their overlap with the whole model, as NMF does.

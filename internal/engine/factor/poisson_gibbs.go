@@ -18,7 +18,8 @@ type poissonChain struct {
 	taken [2]matrix
 	parts shelf[matrix]
 	// glide is nil for sparse counts, which are small enough for the split alone.
-	glide *hamiltonian
+	glide  *hamiltonian
+	sweeps int
 }
 
 // chain starts from a draw that is scattered wider than the approximation.
@@ -39,20 +40,23 @@ func newPoissonChain(s poissonState, rng *rand.Rand) *poissonChain {
 	return c
 }
 
-func (s *poissonChain) sweep(ctx context.Context, warming bool) error {
-	if err := s.split(ctx); err != nil {
-		return err
-	}
-	for _, axis := range []nmf.Axis{sources, mixing} {
-		if err := s.drawFactor(ctx, axis); err != nil {
-			return err
+// splitEvery is how many sweeps share one split, where the Hamiltonian move does most of the mixing for less.
+const splitEvery = 4
+
+func (s *poissonChain) sweep(ctx context.Context, warming bool) (err error) {
+	if s.glide == nil || s.sweeps%splitEvery == 0 {
+		err = s.split(ctx)
+		for axis := sources; axis <= mixing && err == nil; axis++ {
+			err = s.drawFactor(ctx, axis)
 		}
 	}
-	s.drawPriors()
-	if s.glide == nil {
-		return nil
+	if s.sweeps++; err != nil {
+		return err
 	}
-	return s.glide.move(ctx, warming)
+	if s.drawPriors(); s.glide != nil {
+		return s.glide.move(ctx, warming)
+	}
+	return nil
 }
 
 // split shares out each count among the components, in proportion to their rates.

@@ -3,6 +3,7 @@ package factor
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/engine/nmf"
@@ -15,33 +16,64 @@ import (
 // always positive, and is u² for large entries, which gives all of them nearly the same stiffness in u.
 type hamiltonian struct {
 	*poissonChain
-	// units and the step are tuned while warming up, and fixed from then on.
-	units                        [2][]float64
-	step                         float64
-	tuned                        int
-	positions, momenta, inverses [2]matrix
+	// The units and the step are tuned while warming up, and fixed from then on.
+	particles    [2]particle
+	step         float64
+	tuned, leaps int
+	// ones, costs and spare are as long as a chunk, which is whole rows of a factor.
+	ones, costs, spare []float32
+}
+
+// particle is one factor in flight.
+type particle struct {
+	start, positions, momenta []float32
+	// roots are h(u), and slopes 1/√(u² + 4), which is the derivative of ln h.
+	roots, slopes []float32
+	// units repeats each component's over a chunk.
+	units []float32
 }
 
 const (
-	leaps           = 24
 	aimedAcceptance = 0.75
+	// lowestPosition keeps u² finite. An entry so near zero is beyond the reach of any momentum, and stays as it is.
+	lowestPosition = -1e12
 )
 
 func newHamiltonian(chain *poissonChain) *hamiltonian {
-	h := &hamiltonian{poissonChain: chain, step: 0.5 / math.Pow(float64(chain.k*(chain.length[sources]+chain.length[mixing])), 0.25)}
+	chunk := chain.k * (1 + 1024/chain.k)
+	h := &hamiltonian{
+		poissonChain: chain, leaps: chain.leaps(), step: 0.5 / math.Pow(float64(chain.k*(chain.length[sources]+chain.length[mixing])), 0.25),
+		ones: slices.Repeat([]float32{1}, chunk), costs: make([]float32, chunk), spare: make([]float32, chunk),
+	}
 	for axis, n := range chain.length {
-		h.positions[axis], h.momenta[axis], h.inverses[axis] = kernel.New[float64](n, h.k), kernel.New[float64](n, h.k), kernel.New[float64](n, h.k)
+		all := kernel.New[float32](5, n*h.k)
+		h.particles[axis] = particle{all.Row(0), all.Row(1), all.Row(2), all.Row(3), all.Row(4), make([]float32, chunk)}
 	}
 	h.tuneUnits()
 	return h
 }
 
+// leaps grows with the counts, which make the posterior's ridges narrower. A large matrix cannot afford as many.
+func (s *poissonState) leaps() int {
+	const fewest, most, affordable = 12, 160, 2e7
+	cells := float64(len(s.dense.Data))
+	return int(max(fewest, min(most, 10*math.Cbrt(s.total/cells), affordable/(cells*float64(s.k)))))
+}
+
 func (h *hamiltonian) tuneUnits() {
 	for _, axis := range []nmf.Axis{sources, mixing} {
-		h.units[axis] = h.priorRates(axis)
+		rates, units := h.priorRates(axis), h.particles[axis].units
 		for c, sum := range columnSums(h.factors[axis.Other()]) {
-			h.units[axis][c] = 1 / (h.units[axis][c] + sum)
+			units[c] = float32(1 / (rates[c] + sum))
 		}
+		repeat(units, h.k)
+	}
+}
+
+// repeat fills x with copies of its first n values.
+func repeat(x []float32, n int) {
+	for n < len(x) {
+		n += copy(x[n:], x[:n])
 	}
 }
 
@@ -49,15 +81,16 @@ func (h *hamiltonian) move(ctx context.Context, warming bool) error {
 	if warming {
 		h.tuneUnits()
 	}
-	for axis, f := range h.factors {
-		for n, v := range f.Data {
-			root := math.Sqrt(v / h.units[axis][n%h.k])
-			h.positions[axis].Data[n], h.momenta[axis].Data[n] = root-1/root, h.rng.NormFloat64()
+	for axis, p := range h.particles {
+		for n, v := range h.factors[axis].Data {
+			root := math.Sqrt(v / float64(p.units[n%h.k]))
+			p.start[n], p.momenta[n] = float32(max(root-1/root, lowestPosition)), float32(h.rng.NormFloat64())
 		}
+		copy(p.positions, p.start)
 	}
-	step, kinetic := h.step*(0.7+0.6*h.rng.Float64()), h.kinetic()
+	step, kinetic := float32(h.step*(0.7+0.6*h.rng.Float64())), h.kinetic()
 	before, err := h.leap(ctx, 0, step/2, true)
-	for i := 1; i < leaps && err == nil; i++ {
+	for i := 1; i < h.leaps && err == nil; i++ {
 		_, err = h.leap(ctx, step, step, false)
 	}
 	if err != nil {
@@ -69,12 +102,7 @@ func (h *hamiltonian) move(ctx context.Context, warming bool) error {
 		acceptance = 0
 	}
 	if h.rng.Float64() < acceptance {
-		for axis, f := range h.factors {
-			for n, u := range h.positions[axis].Data {
-				root, _ := positiveRoot(u)
-				f.Data[n] = h.units[axis][n%h.k] * root * root
-			}
-		}
+		h.land()
 	}
 	if warming {
 		h.tuned++
@@ -83,43 +111,29 @@ func (h *hamiltonian) move(ctx context.Context, warming bool) error {
 	return err
 }
 
-func (h *hamiltonian) kinetic() float64 {
-	return (squares(h.momenta[sources].Data) + squares(h.momenta[mixing].Data)) / 2
+func (h *hamiltonian) land() {
+	for axis, p := range h.particles {
+		for n, root := range p.roots {
+			if p.positions[n] != p.start[n] {
+				h.factors[axis].Data[n] = float64(p.units[n%h.k]) * float64(root) * float64(root)
+			}
+		}
+	}
 }
 
-// positiveRoot returns h(u), and 1/√(u² + 4), which is the derivative of ln h.
-func positiveRoot(u float64) (root, slope float64) {
-	r := math.Sqrt(u*u + 4)
-	if u < 0 {
-		return 2 / (r - u), 1 / r
-	}
-	return (u + r) / 2, 1 / r
+func (h *hamiltonian) kinetic() float64 {
+	return (kernel.Moments(h.particles[sources].momenta)[1] + kernel.Moments(h.particles[mixing].momenta)[1]) / 2
 }
 
 // leap moves the positions by drift, and then the momenta by kick. If measure is set it returns the log density of the positions.
-func (h *hamiltonian) leap(ctx context.Context, drift, kick float64, measure bool) (logDensity float64, err error) {
+func (h *hamiltonian) leap(ctx context.Context, drift, kick float32, measure bool) (logDensity float64, err error) {
 	for _, axis := range []nmf.Axis{sources, mixing} {
-		kernel.Axpy(h.positions[axis].Data, drift, h.momenta[axis].Data)
-		for i := range h.length[axis] {
-			entries, inverses, units := h.pass.factors[axis].Row(i), h.inverses[axis].Row(i), h.units[axis]
-			for c, u := range h.positions[axis].Row(i) {
-				root, slope := positiveRoot(u)
-				entries[c], inverses[c] = float32(units[c]*root*root+leastEntry), slope
-			}
-		}
+		h.drift(axis, drift)
 	}
 	logDensity, err = h.pass.run(ctx, measure)
 	for _, axis := range []nmf.Axis{sources, mixing} {
-		shape, rates, exposure := h.shapes[axis], h.priorRates(axis), exposures(h.counts, axis, h.pass.factors[axis.Other()])
-		for i := range h.length[axis] {
-			entries, slopes, exposed := h.pass.factors[axis].Row(i), h.pass.slopes[axis].Row(i), exposure.Row(i)
-			momenta, inverses := h.momenta[axis].Row(i), h.inverses[axis].Row(i)
-			for c, u := range h.positions[axis].Row(i) {
-				byLog := shape + float64(entries[c])*(float64(slopes[c])-exposed[c]-rates[c])
-				momenta[c] += kick * inverses[c] * (2*byLog - u*inverses[c])
-			}
-		}
-		if measure {
+		rates, exposure := h.priorRates(axis), exposures(h.counts, axis, h.pass.factors[axis.Other()])
+		if h.kick(axis, kick, rates, exposure); measure {
 			logDensity += h.logPrior(axis, rates)
 		}
 		if measure && axis == mixing {
@@ -129,16 +143,67 @@ func (h *hamiltonian) leap(ctx context.Context, drift, kick float64, measure boo
 	return logDensity, err
 }
 
-// logPrior is that of one factor's positions, with the Jacobian, up to a constant.
-func (h *hamiltonian) logPrior(axis nmf.Axis, rates []float64) (sum float64) {
-	roots, slopes := noLogs, noLogs
-	for i := range h.length[axis] {
-		for c, u := range h.positions[axis].Row(i) {
-			root, slope := positiveRoot(u)
-			roots.add(root)
-			slopes.add(slope)
-			sum -= rates[c] * h.units[axis][c] * root * root
+// drift finds h(u) as max(u, 0) + 2/(|u| + √(u² + 4)), in which nothing cancels.
+func (h *hamiltonian) drift(axis nmf.Axis, by float32) {
+	p := &h.particles[axis]
+	kernel.Axpy(p.positions, by, p.momenta)
+	for start := 0; start < len(p.positions); start += len(h.ones) {
+		n := min(len(h.ones), len(p.positions)-start)
+		u, roots, slopes, sizes, entries := p.positions[start:][:n], p.roots[start:][:n], p.slopes[start:][:n], h.spare[:n], h.pass.factors[axis].Data[start:][:n]
+		kernel.Times(sizes, u, u)
+		kernel.Affine(slopes, 1, sizes, 4)
+		kernel.Root(sizes, 0)
+		kernel.Root(slopes, 0)
+		kernel.Scale(roots, 0.5, sizes)
+		kernel.Axpy(roots, 0.5, slopes)
+		kernel.Quotient(roots, h.ones[:n], 0)
+		kernel.Quotient(slopes, h.ones[:n], 0)
+		kernel.Axpy(sizes, 1, u)
+		kernel.Axpy(roots, 0.5, sizes)
+		kernel.Times(entries, roots, roots)
+		kernel.Times(entries, entries, p.units[:n])
+		kernel.Affine(entries, 1, entries, leastEntry)
+	}
+}
+
+// kick follows the gradient slope·(2·g − u·slope), where g is the log density's derivative by the entry's logarithm.
+func (h *hamiltonian) kick(axis nmf.Axis, by float32, rates []float64, exposure matrix) {
+	p := &h.particles[axis]
+	for start := 0; start < len(p.positions); start += len(h.ones) {
+		n := min(len(h.ones), len(p.positions)-start)
+		if start == 0 || exposure.Stride > 0 {
+			h.fillCosts(rates, exposure.RowRange(start/h.k, (start+n)/h.k))
+		}
+		slopes, gradient, bend := p.slopes[start:][:n], h.pass.slopes[axis].Data[start:][:n], h.spare[:n]
+		kernel.Sub(gradient, gradient, h.costs[:n])
+		kernel.Times(gradient, gradient, h.pass.factors[axis].Data[start:][:n])
+		kernel.Affine(gradient, 2, gradient, float32(2*h.shapes[axis]))
+		kernel.Times(bend, p.positions[start:][:n], slopes)
+		kernel.Sub(gradient, gradient, bend)
+		kernel.Times(gradient, gradient, slopes)
+		kernel.Axpy(p.momenta[start:][:n], by, gradient)
+	}
+}
+
+// fillCosts stores what the log density loses for each unit of the entries in some rows.
+func (h *hamiltonian) fillCosts(rates []float64, exposure matrix) {
+	if exposure.Stride == 0 {
+		exposure.Rows = 1
+	}
+	for i := range exposure.Rows {
+		for c, e := range exposure.Row(i) {
+			h.costs[i*h.k+c] = float32(rates[c] + e)
 		}
 	}
-	return sum + 2*h.shapes[axis]*roots.value() + slopes.value()
+	repeat(h.costs, exposure.Rows*h.k)
+}
+
+// logPrior is that of one factor's positions, with the Jacobian, up to a constant.
+func (h *hamiltonian) logPrior(axis nmf.Axis, rates []float64) float64 {
+	p, roots, slopes := h.particles[axis], noLogs, noLogs
+	for n, root := range p.roots {
+		roots.add(float64(root))
+		slopes.add(float64(p.slopes[n]))
+	}
+	return 2*h.shapes[axis]*roots.value() + slopes.value() - kernel.Dot(rates, columnSums(h.pass.factors[axis]))
 }

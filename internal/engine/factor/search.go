@@ -33,6 +33,8 @@ type search struct {
 	Options
 	best     *optimum
 	evidence map[int]float64
+	// started lists the ranks that have had a fresh fit.
+	started []int
 	// done is the share of the progress that has been reported.
 	done float64
 }
@@ -48,8 +50,8 @@ func ladder(bound int) (ranks []int) {
 	return append(ranks, bound)
 }
 
-// run goes up through the ranks with fresh fits, and then down from the best by
-// removing one component at a time. That fills the ladder's gaps, and drops any that are idle.
+// run goes up through the ranks with fresh fits, and then down from the best by removing one component at
+// a time, which drops any that are idle. Removal can miss an optimum, so the winner's neighbours are tried afresh too.
 func (s *search) run(ctx context.Context) error {
 	ranks, listed := s.Ranks, s.Ranks != nil
 	if !listed {
@@ -57,13 +59,8 @@ func (s *search) run(ctx context.Context) error {
 	}
 	var above *optimum
 	for i, worse := 0, 0; i < len(ranks) && (listed || worse < patience); i++ {
-		s.done = 0.7 * float64(i) / float64(len(ranks))
-		s.Progress.Report("comparing ranks", s.done)
-		starts, err := s.start(ctx, ranks[i], s.Seed)
-		if err != nil {
-			return err
-		}
-		fit, err := s.climbEach(ctx, starts, ranks[i])
+		s.done = max(s.done, 0.5*float64(i)/float64(len(ranks)))
+		fit, err := s.afresh(ctx, ranks[i])
 		if err != nil {
 			return err
 		}
@@ -73,20 +70,31 @@ func (s *search) run(ctx context.Context) error {
 			above = fit
 		}
 	}
-	fresh := s.best
-	if above != nil {
-		if err := s.prune(ctx, above); err != nil || s.best != fresh {
-			return err
-		}
+	err := s.prune(ctx, s.best)
+	if above != nil && err == nil {
+		err = s.prune(ctx, above)
 	}
-	return s.prune(ctx, fresh)
+	for !listed && err == nil {
+		near := []int{s.best.k - 1, s.best.k, s.best.k + 1}
+		if near = slices.DeleteFunc(near, func(k int) bool { return k < 1 || k > s.Bound || slices.Contains(s.started, k) }); len(near) == 0 {
+			break
+		}
+		_, err = s.afresh(ctx, near[0])
+	}
+	return err
+}
+
+func (s *search) afresh(ctx context.Context, k int) (*optimum, error) {
+	starts, err := s.start(ctx, k, s.Seed)
+	if s.started = append(s.started, k); err != nil {
+		return nil, err
+	}
+	return s.climbEach(ctx, starts, k)
 }
 
 // prune removes the smallest component again and again, for as long as that pays.
 func (s *search) prune(ctx context.Context, fit *optimum) error {
-	for worse := 0; fit.k > 1 && worse < patience; {
-		s.done += (1 - s.done) / 4
-		s.Progress.Report("comparing ranks", s.done)
+	for fit.k > 1 {
 		shares, _, err := s.assess(ctx, fit.mean())
 		if err != nil {
 			return err
@@ -95,8 +103,8 @@ func (s *search) prune(ctx context.Context, fit *optimum) error {
 		if err != nil {
 			return err
 		}
-		if worse++; smaller.elbo() > fit.elbo() {
-			worse = 0
+		if smaller.elbo() < fit.elbo() {
+			break
 		}
 		fit = smaller
 	}
@@ -105,6 +113,8 @@ func (s *search) prune(ctx context.Context, fit *optimum) error {
 
 // climbEach returns the highest optimum that some starts lead to, and records it.
 func (s *search) climbEach(ctx context.Context, starts []approximation, k int) (*optimum, error) {
+	s.Progress.Report("comparing ranks", s.done)
+	s.done += (1 - s.done) / 8
 	fits := make([]*optimum, len(starts))
 	err := parallel.For(ctx, len(starts), func(i int) (err error) {
 		fits[i], err = climb(ctx, starts[i], s.MaxIterations, s.Tolerance)

@@ -186,6 +186,9 @@ func (in *input) warnOfPosterior(fit *factor.Result, opts factor.Options) {
 	} else if k := len(fit.Shares); k == opts.Bound && k < in.highestRank() && len(opts.Ranks) != 1 {
 		in.warn("rank_at_limit", "all %d components that were allowed are active, so the data may hold more; allow more to see", k)
 	}
+	if fit.Incomplete {
+		in.warn("weak_components", "the residuals hold a further component, so the intervals are too narrow. Gibbs sampling, with components in place of ranks, finds weaker ones than the lower bound does")
+	}
 	if len(fit.Loose) > 1 {
 		in.warn("rotation_undetermined", "nearly every sample selects components %s, so the model fixes only the space that they span, not each of them. "+
 			"Their intervals hold for the rotation that is shown; reconstruction does not depend on it", common.List(fit.Loose))
