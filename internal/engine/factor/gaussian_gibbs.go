@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
 )
@@ -13,6 +14,8 @@ type gaussianChain struct {
 	rng           *rand.Rand
 	slabs         []slab
 	logLikelihood float64
+	// everywhere lists the components whose selection is settled: every sample has them.
+	everywhere []int
 }
 
 // chain starts from a draw of the approximation, with the noise raised to scatter the first sweeps wider than the posterior.
@@ -22,6 +25,9 @@ func (q *gaussianApproximation) chain(rng *rand.Rand) sampler {
 	c := &gaussianChain{gaussianState: newGaussianState(q.Gaussian, start, q.precisions), rng: rng}
 	c.pooling, c.noise = q.pooling, q.noise
 	kernel.Scale(c.precisions, 1.0/4, c.precisions)
+	// Selection does nothing for these. Left free, a few samples would drop them by chance, and pin each chain to a rotation of its own.
+	loose, _ := q.roles()
+	c.everywhere = slices.DeleteFunc(loose, func(c int) bool { return q.sums.tallies[c].on < 0.9*float64(q.x.Cols) })
 	for _, law := range q.slabs {
 		c.slabs = append(c.slabs, law.draw(rng))
 	}
@@ -66,12 +72,18 @@ func (s *gaussianChain) sweep(ctx context.Context, _ bool) error {
 	return ctx.Err()
 }
 
+// certain is log odds that round to a probability of 1.
+const certain = 100
+
 // drawScores draws each selection with its weight integrated out, and then the weight.
 func (s *gaussianChain) drawScores(ctx context.Context) error {
 	weighted, products := s.weigh()
 	laws := make([]conditional, s.k)
 	for c := range laws {
 		laws[c] = s.slabs[c].given(products.Row(c)[c])
+	}
+	for _, c := range s.everywhere {
+		laws[c].bias = certain
 	}
 	return s.sweepScores(ctx, weighted, products, s.rng, func(b *scoreBlock, c int, pulls, scores []float64) {
 		means, leans := b.means[:len(pulls)], b.halfOdds[:len(pulls)]

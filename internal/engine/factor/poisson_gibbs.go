@@ -18,8 +18,9 @@ type poissonChain struct {
 	taken [2]matrix
 	parts shelf[matrix]
 	// glide is nil for sparse counts, which are small enough for the split alone.
-	glide  *hamiltonian
-	sweeps int
+	glide *hamiltonian
+	// splitEvery is how many sweeps share one split, since the Hamiltonian move does most of the mixing for less.
+	splitEvery, sweeps int
 }
 
 // chain starts from a draw that is scattered wider than the approximation.
@@ -30,21 +31,20 @@ func (q *poissonApproximation) chain(rng *rand.Rand) sampler {
 }
 
 func newPoissonChain(s poissonState, rng *rand.Rand) *poissonChain {
-	c := &poissonChain{poissonState: s, rng: rng, pass: s.newPass(s.k)}
+	c := &poissonChain{poissonState: s, rng: rng, pass: s.newPass(s.k), splitEvery: 1}
 	for axis, n := range s.length {
 		c.taken[axis] = kernel.New[float64](n, s.k)
 	}
 	if s.dense.Rows > 0 {
-		c.glide = newHamiltonian(c)
+		const cheapDraws = 2e4 // A split takes about one draw for each count or each component, whichever are fewer.
+		draws := min(s.total, float64(len(s.values)*s.k))
+		c.glide, c.splitEvery = newHamiltonian(c), int(min(16, 4+draws/cheapDraws))
 	}
 	return c
 }
 
-// splitEvery is how many sweeps share one split, where the Hamiltonian move does most of the mixing for less.
-const splitEvery = 4
-
 func (s *poissonChain) sweep(ctx context.Context, warming bool) (err error) {
-	if s.glide == nil || s.sweeps%splitEvery == 0 {
+	if s.sweeps%s.splitEvery == 0 {
 		err = s.split(ctx)
 		for axis := sources; axis <= mixing && err == nil; axis++ {
 			err = s.drawFactor(ctx, axis)

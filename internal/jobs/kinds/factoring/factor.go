@@ -40,11 +40,7 @@ func planFactor(ctx context.Context, req *kind.Request) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, p := range modelParams() {
-		if p.When.In[0] == req.Params[modelName] {
-			setDefaults(req.Params, param.Values{p.Name: p.Default})
-		}
-	}
+	in.setFactorDefaults()
 	size := factor.Size{
 		Rows: in.data.Samples, Cols: len(in.channels), NonZeros: nonZeros, Missing: in.missing(),
 		Options: factorOptions(req.Params), Cores: parallel.Cores(),
@@ -53,6 +49,23 @@ func planFactor(ctx context.Context, req *kind.Request) (int64, error) {
 		return baseBytes + size.PoissonBytes(), nil
 	}
 	return baseBytes + size.GaussianBytes(), nil
+}
+
+// setFactorDefaults adds the defaults that depend on the model or on the size of the data.
+func (in *input) setFactorDefaults() {
+	for _, p := range modelParams() {
+		if p.When.In[0] == in.Params[modelName] {
+			setDefaults(in.Params, param.Values{p.Name: p.Default})
+		}
+	}
+	const smallCells = 50_000
+	switch {
+	case in.Params[inferenceName] != gibbs:
+	case in.data.Samples*len(in.channels) <= smallCells:
+		setDefaults(in.Params, param.Values{"draws": 1000, "burn_in": 300})
+	default:
+		setDefaults(in.Params, param.Values{"draws": 400, "burn_in": 150})
+	}
 }
 
 // chooseModel settles auto, and refuses the Poisson model what is not a count. For that model it returns how many cells are above zero.
@@ -165,6 +178,7 @@ func (in *input) loadModel(ctx context.Context, opts factor.Options) (factor.Mod
 	}
 	switch in.Params[offsetName] {
 	case auto:
+		in.Progress.Report("weighing an offset", 0.01)
 		err = model.ChooseOffset(ctx, opts.Bound, opts.Seed)
 	case false:
 		model.DropOffset()

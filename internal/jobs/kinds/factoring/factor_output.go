@@ -34,10 +34,10 @@ type factorResult struct {
 	Loose            []int             `json:"loose_components,omitempty"`
 	RelativeError    float64           `json:"relative_error"`
 	CredibleLevel    float64           `json:"credible_level"`
-	// ELBO is the variational lower bound of the chosen fit, in nats. Recommended is the best of Ranks.
+	// ELBO is the variational lower bound of the best fit, in nats. Recommended is the best of the ranks that were asked for.
 	ELBO        float64        `json:"elbo"`
 	Ranks       []rankEvidence `json:"ranks"`
-	Recommended int            `json:"recommended"`
+	Recommended int            `json:"recommended,omitempty"`
 	// Converged means, for Gibbs sampling, that the chains have mixed.
 	Converged  bool      `json:"converged"`
 	Iterations int       `json:"iterations,omitempty"`
@@ -74,7 +74,7 @@ func (in *input) factorResultOf(fit *factor.Result, opts factor.Options) factorR
 		if opts.Ranks != nil && !slices.Contains(opts.Ranks, e.Rank) {
 			continue
 		}
-		if r.Ranks = append(r.Ranks, rankEvidence(e)); best.Rank == 0 || e.ELBO > best.ELBO {
+		if r.Ranks = append(r.Ranks, rankEvidence(e)); opts.Ranks != nil && (best.Rank == 0 || e.ELBO > best.ELBO) {
 			best, r.Recommended = e, e.Rank
 		}
 	}

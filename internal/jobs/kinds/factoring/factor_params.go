@@ -104,8 +104,8 @@ func factorParams() []param.Param {
 		rankList("Fit each of these numbers of components, and compare them by the lower bound. The default searches up to components."),
 		choice(inferenceName, common.GroupSolver, gibbs, "gibbs samples the posterior. variational is several times faster, but its intervals are too narrow.", gibbs, variational),
 		when(inferenceName, gibbs, count("chains", common.GroupSolver, 1, 64, 4, "How many chains to run.")),
-		when(inferenceName, gibbs, count("draws", common.GroupSolver, 4, 1e9, 500, "How many draws each chain takes after burn_in.")),
-		when(inferenceName, gibbs, count("burn_in", common.GroupSolver, 0, 1e9, 200, "How many draws each chain discards first.")),
+		when(inferenceName, gibbs, count("draws", common.GroupSolver, 4, 1e9, nil, "How many draws each chain takes after burn_in. The default is 1,000, or 400 above 50,000 cells.")),
+		when(inferenceName, gibbs, count("burn_in", common.GroupSolver, 0, 1e9, nil, "How many draws each chain discards first. The default is 300, or 150 above 50,000 cells.")),
 		when(inferenceName, variational, iterations), when(inferenceName, variational, tolerance),
 		{
 			Name: levelName, Types: []param.Type{param.Number}, Min: new(0.5), Max: new(0.99), Default: 0.9, Group: common.GroupModel,

@@ -18,7 +18,7 @@ type factorResult struct {
 	CredibleLevel  float64   `json:"credible_level"`
 	RHat           float64   `json:"r_hat"`
 	EffectiveDraws float64   `json:"effective_draws"`
-	Recommended    int       `json:"recommended"`
+	Components     int       `json:"components"`
 	History        []float64 `json:"history"`
 	Ranks          []struct {
 		Rank int     `json:"rank"`
@@ -48,7 +48,7 @@ func describeFactor(s *Study, r factorResult) {
 		})
 	}
 	if len(r.Ranks) > 1 {
-		s.plot(Spec{Name: "evidence", Title: "Number of components", Caption: "The lower bound on the evidence is highest at the number that the data support."}, r.drawEvidence)
+		s.plot(Spec{Name: "evidence", Title: "Number of components", Caption: "A higher bound on the evidence is better."}, r.drawEvidence)
 	}
 	s.plotShorterFactor()
 	if len(r.History) > 1 {
@@ -63,7 +63,7 @@ func (r factorResult) drawEvidence() *chart.Chart {
 		ranks, bounds = append(ranks, float64(rank.Rank)), append(bounds, rank.ELBO)
 	}
 	c.Curve(ranks, bounds, chart.Style{Color: chart.Blue})
-	c.RuleX(float64(r.Recommended), guide("Highest"))
+	c.RuleX(float64(r.Components), guide("Kept"))
 	return c
 }
 
