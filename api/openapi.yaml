@@ -808,7 +808,7 @@ components:
       description: Fit a Bayesian factor model, which finds the number of components and gives each entry a credible interval.
       properties:
         burn_in:
-          description: How many draws each chain discards first. Only when inference is gibbs.
+          description: How many draws each chain discards first. The default is 300, or 150 above 50,000 cells. Only when inference is gibbs.
           maximum: 1000000000
           minimum: 0
           type: integer
@@ -836,7 +836,7 @@ components:
           minimum: 0.5
           type: number
         draws:
-          description: How many draws each chain takes after burn_in. Only when inference is gibbs.
+          description: How many draws each chain takes after burn_in. The default is 1,000, or 400 above 50,000 cells. Only when inference is gibbs.
           maximum: 1000000000
           minimum: 4
           type: integer
