@@ -11,6 +11,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -86,10 +87,27 @@ def csv_long(b: Bench) -> Iterator[Row]:
 
 @case("read csv")
 def csv_real(b: Bench) -> Iterator[Row]:
-    for name, comment in (("openbci_v6.txt", "%"), ("muse_lsl.csv", None)):
+    forms: dict[str, dict[str, Any]] = {
+        "openbci_v6.txt": {"comment": "%"},
+        "muse_lsl.csv": {},
+        "labchart.txt": {"sep": "\t", "names": range(11), "encoding": "latin-1"},
+    }
+    for name, form in forms.items():
         file = b.data(f"formats/text/{name}")
-        theirs = b.peer(lambda: pd.read_csv(file, comment=comment))  # noqa: B023 - it is called at once
+        theirs = b.peer(lambda: pd.read_csv(file, **form))  # noqa: B023 - it is called at once
         yield Row("pandas.read_csv", b.reading(file), theirs, target=1, work=name)
+
+
+@case("read csv as Excel saves it 32x50000")
+def csv_excel(b: Bench) -> Iterator[Row]:
+    x, file = recording(b, 50_000, 32).round(2), b.folder / "input.csv"
+    forms: dict[str, dict[str, Any]] = {
+        "decimal commas": {"sep": ";", "decimal": ","},
+        "UTF-16": {"sep": "\t", "encoding": "utf-16"},
+    }
+    for name, form in forms.items():
+        pd.DataFrame(x).add_prefix("E").to_csv(file, index=False, lineterminator="\r\n", **form)
+        yield reading(b, file, "pandas.read_csv", lambda: pd.read_csv(file, **form).to_numpy(), x, name)  # noqa: B023 - called at once
 
 
 @case("read csv.gz 64x50000")
@@ -136,6 +154,29 @@ def matrix_market(b: Bench) -> Iterator[Row]:
     yield Row("scipy.io.mmread, tocsr", b.reading(file), b.peer(lambda: scipy.io.mmread(file).tocsr()), target=1)
 
 
+@case("read sparse 20000x5000")
+def sparse_binary(b: Bench) -> Iterator[Row]:
+    x, npz, mat = counts(b), b.folder / "input.npz", b.folder / "input.mat"
+    scipy.sparse.save_npz(npz, x.tocsr())
+    yield Row("scipy.sparse.load_npz", b.reading(npz), b.peer(lambda: scipy.sparse.load_npz(npz)), target=1, work="npz")
+    scipy.io.savemat(mat, {"x": x}, do_compression=True)
+    yield Row("scipy.io.loadmat, tocsr", b.reading(mat), b.peer(lambda: scipy.io.loadmat(mat)["x"].tocsr()), target=1, work="mat")
+
+
+@case("write sparse 20000x5000")
+def sparse_writers(b: Bench) -> Iterator[Row]:
+    file, out = b.folder / "input.npz", b.folder / "peer"
+    scipy.sparse.save_npz(file, counts(b).tocsr(), compressed=False)
+    dataset = b.upload(file)
+    peers: dict[str, tuple[str, Callable[[Any], object]]] = {
+        "mtx": ("scipy.io.mmwrite", lambda y: scipy.io.mmwrite(out, y)),
+        "mat": ("scipy.io.savemat", lambda y: scipy.io.savemat(out, {"x": y})),
+    }
+    for name, (peer, write) in peers.items():
+        ours = b.writing(f"/v1/datasets/{dataset}/data?format={name}", f"icad.{name}")
+        yield Row(peer, ours, b.peer(lambda: write(scipy.sparse.load_npz(file))), target=1, work=name)  # noqa: B023 - called at once
+
+
 @case("read npy 64x300000")
 def npy(b: Bench) -> Iterator[Row]:
     x = recording(b, 300_000, 64).astype(np.float32)
@@ -173,6 +214,7 @@ def writers(b: Bench) -> Iterator[Row]:
 
     peers: dict[str, tuple[str, Callable[[Array], object]]] = {
         "csv": ("pandas.to_csv", lambda y: pd.DataFrame(y).to_csv(out, index=False)),
+        "tsv": ("pandas.to_csv", lambda y: pd.DataFrame(y).to_csv(out, sep="\t", index=False)),
         "json": ("pandas.to_json", lambda y: pd.DataFrame(y).to_json(out, orient="values", double_precision=15)),
         "mtx": ("scipy.io.mmwrite", lambda y: scipy.io.mmwrite(out, y)),
         "npy": ("numpy.save", lambda y: np.save(out, y)),

@@ -201,8 +201,8 @@ def clean_tutorial(b: Bench) -> Iterator[Row]:
         return np.asarray(mne.filter.filter_data(raw.get_data("FPz", units="uV")[0], 128, 1, None, verbose="ERROR"))
 
     before = forehead(mne_reads(path))
-    peaks = before > 100
-    yield clean(b, path, lambda raw: float(100 * abs(forehead(raw)[peaks].mean()) / before[peaks].mean()))
+    peaks = before > 100  # MNE's EDF file is longer, because it pads the last second.
+    yield clean(b, path, lambda raw: float(100 * abs(forehead(raw)[: len(peaks)][peaks].mean()) / before[peaks].mean()))
 
 
 @case(f"lab cli file to cleaned file, EDF {CHANNELS}x{SAMPLES}")

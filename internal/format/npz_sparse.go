@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/fault"
 )
@@ -16,50 +17,90 @@ func (a *npzArchive) readSparse(ctx context.Context) (engine.Matrix, error) {
 		return nil, err
 	}
 	layout := strings.Join(kind, "")
-	names := map[string][]string{"csr": {"indptr", "indices"}, "csc": {"indptr", "indices"}, "coo": {"row", "col"}}[layout]
-	if names == nil {
+	if layout != "csr" && layout != "csc" && layout != "coo" {
 		return nil, fault.Invalidf("", "the sparse matrix is in SciPy's %.10q layout; convert it with tocsr()", layout)
 	}
-	var arrays [4][]float64
-	for i, name := range append(names, "data", "shape") {
-		if arrays[i], err = a.numbers(ctx, name); err != nil {
-			return nil, err
-		}
+	shape, err := a.numbers(ctx, "shape")
+	if err != nil {
+		return nil, err
 	}
-	major, minor, values, shape := arrays[0], arrays[1], arrays[2], append(arrays[3], 0)
-	rows, cols := int(shape[0]), int(shape[1])
+	values, err := a.numbers(ctx, "data")
+	if err != nil {
+		return nil, err
+	}
+	rows, cols := int(shape[0]), int(shape[len(shape)-1])
+	if len(shape) != 2 {
+		return nil, fault.Invalidf("", "the sparse array has %d axes, and a matrix has two", len(shape))
+	}
 	if err := checkSparseShape(rows, cols, len(values)); err != nil {
 		return nil, err
 	}
-	if layout != "coo" {
-		major = expandStarts(major, len(values))
+	switch layout {
+	case "coo":
+		return a.readCoordinates(ctx, rows, cols, values)
+	case "csr":
+		return a.readCompressed(ctx, rows, cols, values)
 	}
-	if layout == "csc" {
-		major, minor = minor, major
+	transposed, err := a.readCompressed(ctx, cols, rows, values)
+	if err != nil {
+		return nil, err
 	}
-	if len(major) != len(values) || len(minor) != len(values) {
-		return nil, fault.Invalidf("", "the sparse matrix's indices do not match its %d values; save it again", len(values))
+	return dataset.Transpose(transposed), nil
+}
+
+func (a *npzArchive) readCompressed(ctx context.Context, rows, cols int, values []float64) (engine.Matrix, error) {
+	starts, err := readIndices[int](ctx, a, "indptr", rows+1, len(values)+1)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.IsSorted(starts) || starts[0] != 0 || starts[rows] != len(values) {
+		return nil, fault.Invalidf("", "the sparse matrix's indptr does not match its %d values; save it again", len(values))
+	}
+	m := &engine.CSR{Rows: rows, Cols: cols, RowStart: starts, Values: values}
+	if m.Columns, err = readIndices[int32](ctx, a, "indices", len(values), cols); err != nil {
+		return nil, err
+	}
+	tidyRows(m)
+	return m, nil
+}
+
+func (a *npzArchive) readCoordinates(ctx context.Context, rows, cols int, values []float64) (engine.Matrix, error) {
+	row, err := readIndices[int32](ctx, a, "row", len(values), rows)
+	if err != nil {
+		return nil, err
+	}
+	col, err := readIndices[int32](ctx, a, "col", len(values), cols)
+	if err != nil {
+		return nil, err
 	}
 	cells := make([]cell, len(values))
 	for p, v := range values {
-		if inside := major[p] >= 0 && major[p] < float64(rows) && minor[p] >= 0 && minor[p] < float64(cols); !inside {
-			return nil, fault.Invalidf("", "the sparse matrix has an entry at (%v, %v), outside its shape of %d × %d", major[p], minor[p], rows, cols)
-		}
-		cells[p] = cell{int32(major[p]), int32(minor[p]), v}
+		cells[p] = cell{row[p], col[p], v}
 	}
 	return compress(rows, cols, [][]cell{cells}), nil
 }
 
-// expandStarts turns the starts of runs into the run that each of n values is in. It gives nil if they do not fit.
-func expandStarts(starts []float64, n int) []float64 {
-	if !slices.IsSorted(starts) || starts[0] != 0 || starts[len(starts)-1] != float64(n) {
-		return nil
+// readIndices reads an array of n positions, each of which must be below limit.
+func readIndices[T int | int32](ctx context.Context, a *npzArchive, name string, n, limit int) ([]T, error) {
+	m, err := a.matrix(ctx, name)
+	if err != nil {
+		return nil, err
 	}
-	runs := make([]float64, 0, n)
-	for run, end := range starts[1:] {
-		for len(runs) < int(end) {
-			runs = append(runs, float64(run))
+	if rows, cols := m.Dims(); rows != n || cols != 1 {
+		return nil, fault.Invalidf("", "the sparse matrix's %s has %d entries where %d are due; save it again", name, rows*cols, n)
+	}
+	indices, buffer := make([]T, 0, n), make([]float64, min(n, 1<<15))
+	for len(indices) < n {
+		piece := buffer[:min(len(buffer), n-len(indices))]
+		if err := m.ReadRows(piece, len(indices)); err != nil {
+			return nil, err
+		}
+		for _, v := range piece {
+			if !(v >= 0 && v < float64(limit)) {
+				return nil, fault.Invalidf("", "the sparse matrix's %s holds %v, which is outside its shape; save it again", name, v)
+			}
+			indices = append(indices, T(v))
 		}
 	}
-	return runs
+	return indices, nil
 }

@@ -28,13 +28,13 @@ func markEvidence(text []byte) evidence {
 			return plainEvidence(bytes.TrimLeft(text, "+-"), mark)
 		}
 	}
-	if !slices.ContainsFunc(text[:min(1, len(text))], func(c byte) bool { return c <= '9' || c >= 0x80 }) {
+	if len(text) == 0 || text[0] > '9' && text[0] < 0x80 || text[len(text)-1] == ',' {
 		return notANumber
 	}
 	_, point := (&dialect{mark: '.', grouped: true}).number(text)
 	_, comma := (&dialect{mark: ',', grouped: true}).number(text)
 	switch {
-	case point != numberCell && comma != numberCell || bytes.HasSuffix(text, []byte(",")):
+	case point != numberCell && comma != numberCell:
 		return notANumber
 	case comma != numberCell:
 		return firmPoint

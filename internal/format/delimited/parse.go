@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/icad-project/icad/internal/format/decimal"
 )
@@ -14,16 +15,12 @@ type part struct {
 	*layout
 	text []byte
 
-	// ends lists the places in text at which a plain cell could end, and nextEnd is the first not yet passed.
-	ends    []int32
+	*buffers
+	// nextEnd is the first of ends that has not been passed.
 	nextEnd int
 
 	rows, lines int
-	values      []float64
-	// aside holds the columns that are set aside, as CSV.
-	aside    []byte
-	rowNames []string
-	times    []float64
+	rowNames    []string
 	// rounding, numbers and words have an entry for each column of the file. Rounding
 	// covers every chunk that the part has held, so that it seldom has to change.
 	rounding       []decimal.Rounding
@@ -32,6 +29,17 @@ type part struct {
 	// problem is the first bad cell or row. Parsing stops there.
 	problem *problem
 }
+
+// buffers are a part's large slices. Making them anew would be a fifth of the work on a small file.
+type buffers struct {
+	// ends lists the places in the text at which a plain cell could end.
+	ends          []int32
+	values, times []float64
+	// aside holds the columns that are set aside, as CSV.
+	aside []byte
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 // note is something that came before a row, or with it, and that is not a value.
 type note struct {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/fault"
@@ -162,7 +163,20 @@ func parseAll(ctx context.Context, file *io.SectionReader, c *collector) error {
 		return err
 	}
 	chunks := &Chunks{r: r, separator: c.separator}
+	var lent []*buffers
+	var mu sync.Mutex
+	defer func() {
+		for _, b := range lent {
+			spareBuffers.Put(b)
+		}
+	}()
 	return Pipeline(ctx, chunks, func(p *part, text []byte) {
+		if p.buffers == nil {
+			p.buffers, _ = spareBuffers.Get().(*buffers)
+			mu.Lock()
+			lent = append(lent, p.buffers)
+			mu.Unlock()
+		}
 		p.layout, p.text = c.layout, text
 		p.parse()
 	}, c.collect)

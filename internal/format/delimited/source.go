@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/engine/parallel"
 	"github.com/icad-project/icad/internal/fault"
 )
@@ -100,16 +101,25 @@ func (c *Chunks) lastRecordEnd(b []byte) (cut int) {
 	}
 }
 
+var textBuffers dataset.Pool[byte]
+
 // Pipeline parses chunks on all idle cores, and collects the results in order. While
 // one batch is parsed, the caller collects the batch before it and reads the one after.
 // Parts begin as zero values and are reused.
 func Pipeline[P any](ctx context.Context, chunks *Chunks, parse func(part *P, text []byte), collect func(part *P) error) error {
 	type slot struct {
-		text []byte
+		text *[]byte
 		part P
 	}
 	size := max(6, min(3*parallel.Cores(), 48))
 	parsed, unparsed := make([]slot, 0, size), make([]slot, 0, size)
+	defer func() {
+		for _, s := range slices.Concat(parsed[:size], unparsed[:size]) {
+			if s.text != nil {
+				textBuffers.Put(s.text)
+			}
+		}
+	}()
 	turnOver := func() error {
 		for i := range parsed {
 			if err := collect(&parsed[i].part); err != nil {
@@ -119,11 +129,14 @@ func Pipeline[P any](ctx context.Context, chunks *Chunks, parse func(part *P, te
 		parsed = parsed[:0]
 		for held := 0; len(parsed) < size && held < 2*size*chunkBytes; {
 			s := &parsed[:size][len(parsed)]
+			if s.text == nil {
+				s.text = textBuffers.Get(0)
+			}
 			var err error
-			if s.text, err = chunks.Next(s.text); err != nil || len(s.text) == 0 {
+			if *s.text, err = chunks.Next(*s.text); err != nil || len(*s.text) == 0 {
 				return err
 			}
-			parsed, held = parsed[:len(parsed)+1], held+len(s.text)
+			parsed, held = parsed[:len(parsed)+1], held+len(*s.text)
 		}
 		return nil
 	}
@@ -132,7 +145,7 @@ func Pipeline[P any](ctx context.Context, chunks *Chunks, parse func(part *P, te
 			if task == 0 {
 				return turnOver()
 			}
-			parse(&unparsed[task-1].part, unparsed[task-1].text)
+			parse(&unparsed[task-1].part, *unparsed[task-1].text)
 			return nil
 		})
 		if err != nil {

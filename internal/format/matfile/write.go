@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/fault"
 )
@@ -107,14 +108,6 @@ func int32s[T int | int32](v []T) []byte {
 	return b
 }
 
-func float64s(v []float64) []byte {
-	b := make([]byte, 0, 8*len(v))
-	for _, x := range v {
-		b = little.AppendUint64(b, math.Float64bits(x))
-	}
-	return b
-}
-
 func ready(class Class, dims []int, contents []byte) Value {
 	return Value{class: class, dims: dims, size: int64(len(contents)), emit: func(w io.Writer) error {
 		_, err := w.Write(contents)
@@ -124,7 +117,7 @@ func ready(class Class, dims []int, contents []byte) Value {
 
 // Row is a row vector of doubles, a scalar, or with no values MATLAB's [].
 func Row(v ...float64) Value {
-	return ready(Double, []int{min(1, len(v)), len(v)}, appendElement(nil, miDouble, float64s(v)))
+	return ready(Double, []int{min(1, len(v)), len(v)}, appendElement(nil, miDouble, dataset.AsBytes(v)))
 }
 
 // Dense is an array of class Single or Double whose values, little-endian with the
@@ -135,30 +128,47 @@ func Dense(class Class, dims []int, emit func(w io.Writer) error) Value {
 		kind = miSingle
 	}
 	size := int64(product(dims)) * kind.width()
-	return Value{class: class, dims: dims, size: tagSize + padded(size), emit: func(w io.Writer) error {
-		if _, err := w.Write(appendTag(nil, kind, size)); err != nil {
-			return err
-		}
-		if err := emit(w); err != nil {
-			return err
-		}
-		_, err := w.Write(make([]byte, padded(size)-size))
-		return err
-	}}
+	return Value{class: class, dims: dims, size: tagSize + padded(size), emit: func(w io.Writer) error { return writeElement(w, kind, size, emit) }}
 }
 
 // SparseOf is the sparse array whose transpose is t.
 func SparseOf(t *engine.CSR) Value {
 	first, last := t.RowStart[0], t.RowStart[t.Rows]
-	starts := make([]int, t.Rows+1)
+	starts := make([]int32, t.Rows+1)
 	for i := range starts {
-		starts[i] = t.RowStart[i] - first
+		starts[i] = int32(t.RowStart[i] - first)
 	}
-	b := appendElement(nil, miInt32, int32s(t.Columns[first:last]))
-	b = appendElement(b, miInt32, int32s(starts))
-	v := ready(Sparse, []int{t.Cols, t.Rows}, appendElement(b, miDouble, float64s(t.Values[first:last])))
-	v.cells = max(1, last-first)
+	kinds := []dataType{miInt32, miInt32, miDouble}
+	parts := [][]byte{dataset.AsBytes(t.Columns[first:last]), dataset.AsBytes(starts), dataset.AsBytes(t.Values[first:last])}
+	v := Value{class: Sparse, dims: []int{t.Cols, t.Rows}, cells: max(1, last-first)}
+	for _, part := range parts {
+		v.size += tagSize + padded(int64(len(part)))
+	}
+	v.emit = func(w io.Writer) error {
+		for i, part := range parts {
+			err := writeElement(w, kinds[i], int64(len(part)), func(w io.Writer) error {
+				_, err := w.Write(part)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	return v
+}
+
+// writeElement puts a tag before the bytes that emit writes, and padding after them.
+func writeElement(w io.Writer, kind dataType, size int64, emit func(w io.Writer) error) error {
+	if _, err := w.Write(appendTag(nil, kind, size)); err != nil {
+		return err
+	}
+	if err := emit(w); err != nil {
+		return err
+	}
+	_, err := w.Write(make([]byte, padded(size)-size))
+	return err
 }
 
 // Text is a row of characters, in the narrowest encoding that takes one unit for
