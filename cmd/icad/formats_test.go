@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -45,4 +46,18 @@ func TestCleanedRecordingsKeepTheirDescription(t *testing.T) {
 			t.Errorf("%s, cut short: %d %s", extension, problem.Status, problem.Detail)
 		}
 	}
+}
+
+func TestResultsHaveTheExtensionOfTheirFormat(t *testing.T) {
+	m := inEmptyFolder(t)
+	var text []byte
+	for i := range 2000 {
+		text = fmt.Appendf(text, "%g\t%g\n", m.X.At(i, 0), m.X.At(i, 1))
+	}
+	write(t, "in.tsv", text)
+	icad(t, 0, "separate in.tsv -o out --save cleaned --no-report")
+	wantText(t, string(read(t, "out/cleaned.tsv")), "ch0\tch1\n")
+	icad(t, 0, "separate in.tsv -o out --save cleaned --no-report --set sample_rate=100 --output-format brainvision")
+	wantText(t, string(read(t, "out/cleaned.vhdr")), "DataFile=cleaned.eeg")
+	wantText(t, icad(t, exitFailure, "separate in.tsv -o out --output-format xlsx").log, "does not write")
 }

@@ -56,7 +56,7 @@ type batch struct {
 }
 
 func (f *jobFlags) run(ctx context.Context, c console, kind string) error {
-	if err := f.checkExclude(); err != nil {
+	if err := f.check(); err != nil {
 		return err
 	}
 	tasks := planTasks(ctx, f.Files, f.Join)

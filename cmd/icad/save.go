@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/icad-project/icad/internal/client"
+	"github.com/icad-project/icad/internal/format"
 	"github.com/icad-project/icad/internal/jobs/kind"
 	"github.com/icad-project/icad/internal/jobs/param"
 )
@@ -24,11 +26,19 @@ import (
 type saveFlags struct {
 	Exclude      string   `short:"x" placeholder:"LIST" help:"Also save the recording without these components: numbers such as 0,3, or suggested."`
 	Save         []string `placeholder:"NAME" help:"Matrices to save, or none. The default is all but cleaned and reconstruction, which are as large as the input, and the sources of a sweep."`
-	OutputFormat string   `placeholder:"FORMAT" help:"Format of the matrices that are as long as the recording: csv, json, npy, mat, wav, edf, bdf, set, vhdr or nii. The default follows the input."`
+	OutputFormat string   `placeholder:"FORMAT" help:"Format of the matrices that are as long as the recording: csv, tsv, json, npy, npz, mat, mtx, wav, edf, bdf, set, vhdr or nii. The default follows the input."`
 	Report       bool     `default:"true" negatable:"" help:"Save report.html."`
 }
 
-func (f saveFlags) checkExclude() error {
+// check refuses what would otherwise fail only after the fit, and spells the format as an extension.
+func (f *saveFlags) check() error {
+	if f.OutputFormat != "" {
+		chosen, ok := format.Lookup(f.OutputFormat)
+		if !ok || chosen.Write == nil {
+			return fmt.Errorf("--output-format is %q, which icad does not write; --help lists those that it does", f.OutputFormat)
+		}
+		f.OutputFormat = cmp.Or(likeInput[chosen.Name].recording, chosen.Name)
+	}
 	if f.Exclude == "" {
 		return nil
 	}
@@ -138,7 +148,7 @@ func (b *batch) matrixDownloads(t task, o *outcome, m kind.MatrixInfo) []downloa
 	if m.Name == "cleaned" && b.Exclude != "" {
 		d.query.Set("exclude", b.Exclude)
 	}
-	d.formats = b.formatsFor(m, o.datasets[0].Format)
+	d.formats = b.formatsFor(m, o.datasets[0])
 	// In spatial ICA the subjects share the maps, and each has its own time courses.
 	spatial := o.datasets[0].Format == "nifti" && b.upload.Get("rows") != "channels"
 	eachHasOne := isSignal(m.Name)
@@ -150,7 +160,7 @@ func (b *batch) matrixDownloads(t task, o *outcome, m kind.MatrixInfo) []downloa
 	}
 	var downloads []download
 	for i, dataset := range o.datasets {
-		member := download{filepath.Join(t.recordings[i].name, d.name), d.path, maps.Clone(d.query), b.formatsFor(m, dataset.Format)}
+		member := download{filepath.Join(t.recordings[i].name, d.name), d.path, maps.Clone(d.query), b.formatsFor(m, dataset)}
 		member.query.Set("dataset_id", dataset.ID)
 		downloads = append(downloads, member)
 	}
@@ -169,15 +179,20 @@ var likeInput = map[string]struct{ recording, sources string }{
 	"nifti":       {"nii", "nii"},
 	"npy":         {"npy", "npy"},
 	"npz":         {"npz", "npz"},
+	"tsv":         {"tsv", "tsv"},
 	"wav":         {"wav", "wav"},
 }
 
 // formatsFor lists the formats to try. The last can hold any matrix.
-func (b *batch) formatsFor(m kind.MatrixInfo, input string) []string {
+func (b *batch) formatsFor(m kind.MatrixInfo, dataset *client.Dataset) []string {
 	const mostCellsAsText = 1 << 20
 	plain := "csv"
 	if m.Shape[0]*m.Shape[1] > mostCellsAsText {
 		plain = "npy"
+	}
+	input := dataset.Format
+	if input == "csv" && strings.EqualFold(filepath.Ext(strings.TrimSuffix(dataset.Name, ".gz")), ".tsv") {
+		input = "tsv"
 	}
 	like, ok := likeInput[input]
 	switch {
@@ -202,10 +217,10 @@ func (b *batch) fetch(ctx context.Context, d download, dir string) (name string,
 	if len(d.formats) == 0 {
 		return d.name, b.fetchFile(ctx, d.path, nil, dir, d.name)
 	}
-	for _, format := range d.formats {
-		query := url.Values{"format": {format}}
+	for _, extension := range d.formats {
+		query := url.Values{"format": {extension}}
 		maps.Copy(query, d.query)
-		name = d.name + "." + format
+		name = d.name + "." + extension
 		err = b.fetchFile(ctx, d.path, query, dir, name)
 		if problem, ok := errors.AsType[*client.Problem](err); !ok || problem.Status != http.StatusUnprocessableEntity {
 			break

@@ -50,7 +50,7 @@ func readXLSX(ctx context.Context, main File, _ []File, opts Options) (table *da
 		return nil, damaged("the workbook", err)
 	}
 	settings := opts.delimited()
-	settings.Separator = '\t'
+	settings.Separator, settings.Ragged = '\t', true
 	table, err = delimited.Read(ctx, text.Section(), settings)
 	if e, ok := errors.AsType[*fault.Error](err); ok {
 		e.Message = fmt.Sprintf("sheet %q: %s", sheet, lineWord.ReplaceAllString(e.Message, "row $1"))

@@ -54,3 +54,12 @@ func TestExcelDatesAndTruthValuesAreNotNumbers(t *testing.T) {
 		refusal(t, fmt.Sprintf(`row %d, column 4 ("b"): "2024-03-01`, row+2), Options{}, named("", workbook(t, map[string][][]any{"Sheet1": typed})))
 	}
 }
+
+func TestAColumnOfASheetMayBeginLate(t *testing.T) {
+	var rows [][]any
+	for i := range 400 {
+		rows = append(rows, []any{i % 7, i % 3, i % 5}[:2+min(1, i/100)])
+	}
+	got := importedText(t, workbook(t, map[string][][]any{"Sheet1": rows}))
+	wantEqual(t, "shape and missing cells", []int{got.Samples, len(got.Channels), int(got.Missing)}, []int{400, 3, 100})
+}

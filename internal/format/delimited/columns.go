@@ -51,6 +51,8 @@ type layout struct {
 	clock    bool
 	// rate is the sample rate that the file states, or 0.
 	rate float64
+	// ragged is true if the cells that a row lacks are missing, and no error.
+	ragged bool
 	// device is set for the exports of known recording programs.
 	device   device
 	warnings []fault.Warning
@@ -89,7 +91,7 @@ func isIndexName(name string) bool {
 
 // newLayout gives each column its role.
 func newLayout(t *top, opts *Options, lessons *lessons) (*layout, error) {
-	l := &layout{dialect: t.dialect, offset: t.rows[0].offset, line: t.rows[0].line, nameColumn: -1, time: -1, warnings: t.warnings}
+	l := &layout{dialect: t.dialect, offset: t.rows[0].offset, line: t.rows[0].line, nameColumn: -1, time: -1, ragged: opts.Ragged, warnings: t.warnings}
 	if err := l.recognizeDevice(t); err != nil {
 		return nil, err
 	}

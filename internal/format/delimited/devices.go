@@ -75,7 +75,7 @@ func (l *layout) recognizeDevice(t *top) error {
 		// Early files state no count. Boards have 4, 8 or 16 electrodes, and a few other columns follow.
 		l.device.channels = min(16, 1<<(bits.Len(uint(t.width-1))-1))
 	case slices.Contains(t.names, "RAW_TP9"):
-		l.device.name = mindMonitor
+		l.device.name, l.ragged = mindMonitor, true
 	case len(t.names) > 4 && slices.Equal(t.names[1:5], museElectrodes):
 		l.device.name = muse
 	}

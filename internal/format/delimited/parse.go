@@ -129,7 +129,7 @@ func (p *part) parseRow(i int) int {
 			if text, i, last = p.cell(b, i); b[p.skipPadding(b, start)] == '"' && bytes.ContainsAny(text, "\r\n") {
 				p.lines += countLines(text)
 			}
-		} else if p.columns[j].role == channelRole && p.device.name != mindMonitor {
+		} else if p.columns[j].role == channelRole && !p.ragged {
 			p.problem = &problem{line: p.lines, column: -1, message: fmt.Sprintf("has %d cells where the table has %d; the row is incomplete, or the file is cut short", j, p.filledColumns())}
 			return i
 		}

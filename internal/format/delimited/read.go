@@ -41,6 +41,8 @@ type Options struct {
 	HeaderLine, DataLine int
 	// LabelColumns counts the leading columns that are no channels. The first names the rows.
 	LabelColumns int
+	// Ragged allows a row to end at its last filled cell.
+	Ragged bool
 }
 
 // lessons are what a failed pass learned from rows beyond the sample.
