@@ -1,5 +1,6 @@
 // Command generate writes the example recording: 30 s of simulated EEG in which eight
 // known sources, among them blinks and a heartbeat, are mixed onto eight electrodes.
+// It also writes the simulated counts that the NMF guide uses.
 package main
 
 //go:generate go run . ..
@@ -121,7 +122,10 @@ func main() {
 		log.Fatal("usage: generate FOLDER")
 	}
 	all := sources()
-	for name, data := range map[string][]byte{"recording.csv": recording(all), "patterns.csv": patterns(all)} {
+	counts, signatures := mutations()
+	for name, data := range map[string][]byte{
+		"recording.csv": recording(all), "patterns.csv": patterns(all), "mutations.csv": counts, "signatures.csv": signatures, "words.csv": words(),
+	} {
 		if err := os.WriteFile(filepath.Join(os.Args[1], name), data, 0o644); err != nil {
 			log.Fatal(err)
 		}
