@@ -1288,7 +1288,7 @@ components:
                 - auto
               type: string
           default: auto
-          description: Stop when an iteration lowers the loss by less than this share. auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.
+          description: Stop when an iteration lowers the loss by less than this share. A loss far below that of a 1% error counts as about that. auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.
         weights_dataset_id:
           description: A dataset of the same shape, whose values multiply each cell's loss. Zero or missing leaves the cell out.
           format: uuid
@@ -1411,7 +1411,7 @@ components:
                 - auto
               type: string
           default: auto
-          description: Stop when an iteration lowers the loss by less than this share. auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.
+          description: Stop when an iteration lowers the loss by less than this share. A loss far below that of a 1% error counts as about that. auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.
         weights_dataset_id:
           description: A dataset of the same shape, whose values multiply each cell's loss. Zero or missing leaves the cell out.
           format: uuid

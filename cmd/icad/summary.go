@@ -179,12 +179,14 @@ func notes(c kind.Component, isSuggested bool) string {
 		}
 		notes = append(notes, note)
 	}
-	var leading []string
-	for _, feature := range c.LeadingFeatures[:min(namesPerCell, len(c.LeadingFeatures))] {
-		leading = append(leading, feature.Name)
-	}
-	if len(leading) > 0 {
-		notes = append(notes, strings.Join(leading, ", "))
+	for _, heaviest := range [][]kind.Loading{c.LeadingFeatures, c.LeadingSamples} {
+		var names []string
+		for _, entry := range heaviest[:min(namesPerCell, len(heaviest))] {
+			names = append(names, entry.Name)
+		}
+		if len(names) > 0 {
+			notes = append(notes, strings.Join(names, ", "))
+		}
 	}
 	if len(notes) == 0 {
 		return ""

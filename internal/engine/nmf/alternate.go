@@ -15,6 +15,7 @@ type descent struct {
 	f [2]factor
 	// last has each factor as it was before its extrapolation.
 	last [2]factor
+	pace momentum
 	knee float32
 	// emphasis and emphasised serve dense KL fits: see Data.emphasis.
 	emphasis   [2][]float32
@@ -22,6 +23,9 @@ type descent struct {
 	damping    float32
 	// precise asks for the least-squares loss from the residuals themselves.
 	precise bool
+	// sketch, while it is set, stands in for the data.
+	sketch           *sketch
+	startsNearItsEnd bool
 }
 
 // outcome is how a descent ended.
@@ -50,7 +54,7 @@ const window = 5
 func (s *descent) run(ctx context.Context) (outcome, error) {
 	s.last = [2]factor{s.f[Sources].clone(), s.f[Mixing].clone()}
 	out, best, previous := outcome{lowest: math.Inf(1), stoppedBy: OutOfSteps}, s.f[Mixing].clone(), s.f[Mixing].clone()
-	pace, knees, err := momentum{}, kneeSchedule{}, error(nil)
+	knees, err := kneeSchedule{}, error(nil)
 	if s.Loss == L1 {
 		if knees, err = s.kneeSchedule(ctx); err != nil {
 			return out, err
@@ -79,7 +83,7 @@ func (s *descent) run(ctx context.Context) (outcome, error) {
 			out.lowest = loss
 			copy(best.data, s.f[Mixing].data)
 		}
-		if err := s.extrapolate(ctx, pace.next(rose)); err != nil {
+		if err := s.extrapolate(ctx, s.pace.next(rose)); err != nil {
 			return out, err
 		}
 		out.history, lows = append(out.history, loss), append(lows, out.lowest)
@@ -93,25 +97,33 @@ func (s *descent) run(ctx context.Context) (outcome, error) {
 }
 
 func (s *descent) reasonToStop(lows []float64, moved float64, rose bool) StopReason {
-	// These are shares of Σx², as a least-squares loss or, nearly, a divergence. An exact fit can go on
-	// losing the same share of a loss that has long been too small to matter.
-	const rounding, leastFall = 1e-13, 1e-12
-	last, span, floor := len(lows)-1, window, s.squares
-	if s.Loss == L1 {
-		floor = 0
-	} else if s.isDenseKL() {
-		span = 3 // It starts near its end, and falls smoothly.
+	last, span := len(lows)-1, window
+	if s.startsNearItsEnd {
+		span = 3
 	}
-	enough := max(s.Tolerance*lows[last], min(s.Tolerance, leastFall)*floor)
+	const rounding = 1e-13 // of Σx², as a least-squares loss or, nearly, a divergence
 	switch {
-	case lows[last] <= rounding*floor:
+	case lows[last] <= rounding*s.squares && s.Loss != L1:
 		return LossSettled
-	case last >= span && lows[last-span]-lows[last] < float64(span)*enough && (!rose || lows[last] == lows[max(0, last-4*window)]):
+	case last >= span && lows[last-span]-lows[last] < float64(span)*s.leastFall(lows[last]) && (!rose || lows[last] == lows[max(0, last-4*window)]):
 		return LossSettled
 	case last > 0 && moved < s.FactorTolerance:
 		return FactorsSettled
 	}
 	return OutOfSteps
+}
+
+// leastFall is the least by which an iteration must lower a loss. A close fit can go on losing
+// the same share of a loss that has long been too small to matter, so the loss has a floor.
+func (s *descent) leastFall(loss float64) float64 {
+	switch s.Loss {
+	case Frobenius:
+		loss += 1e-4 * s.squares
+	case KL:
+		loss += 1e-5 * s.total
+	case L1:
+	}
+	return s.Tolerance * loss
 }
 
 // isDenseKL reports whether the descent makes its first approach by χ².
@@ -197,9 +209,9 @@ func (s *descent) update(ctx context.Context, axis Axis, wantLoss bool) (float64
 	if wantLoss && s.isLeastSquares(s.Loss) { // This loss is of the factor after its step.
 		_, _, penalty = s.Penalties.terms(unit, s.f, Mixing)
 		if !s.precise {
-			const cancellation = 1e-7
+			const cancellation = 2e-8 // of Σx²
 			loss = max(0, loss+s.squares/2)
-			s.precise = !s.sparse && loss*max(s.Tolerance, cancellation) < cancellation*s.squares/2
+			s.precise = !s.sparse && s.sketch == nil && s.leastFall(loss) < cancellation*s.squares/2 && loss < 0.05*s.squares
 		}
 	}
 	return loss + penalty, err
@@ -227,10 +239,15 @@ func (s *descent) stepper(ctx context.Context, axis Axis, o *objective, fixed fa
 	if s.weighted {
 		return func(w *worker) error { return w.curvedStep(ctx, o, &q, wantLoss) }, err
 	}
+	project := func(w *worker) error { return w.project(ctx) }
+	if s.sketch != nil && err == nil {
+		project, err = s.sketch.projection(ctx, axis, fixed)
+	}
 	return func(w *worker) error {
-		if err := w.project(ctx, o.linear); err != nil {
+		if err := project(w); err != nil {
 			return err
 		}
+		w.penalise(o.linear)
 		if s.Solver == HALS {
 			w.halsStep(q)
 		} else {

@@ -53,7 +53,7 @@ func (s *descent) approachByChiSquared(ctx context.Context) error {
 			p := &pass{workshop: s.workshop, axis: axis, fixed: s.emphasised[other]}
 			if err == nil {
 				_, err = p.eachPanel(ctx, s.f[axis], func(w *worker) error {
-					err := w.project(ctx, nil)
+					err := w.project(ctx)
 					w.halsStep(q)
 					return err
 				})
@@ -66,7 +66,7 @@ func (s *descent) approachByChiSquared(ctx context.Context) error {
 			return err
 		}
 	}
-	s.f = s.last
+	s.f, s.startsNearItsEnd = s.last, true
 	for _, f := range s.f {
 		for c, sum := range f.sums() {
 			least := float32(max(leastEntry, lift*sum/float64(f.n)))

@@ -31,13 +31,13 @@ func (s Size) DataBytes() int64 {
 // WorkBytes is the peak memory of Load and Fit on some cores, apart from DataBytes.
 func (s Size) WorkBytes(cores int) int64 {
 	k, entries := int64(s.Components), int64(s.Rows+s.Cols+2*lanes)
-	// The start holds two float32 copies of the factors with spare components. The descent holds two or
-	// three, and the result is one in float64 beside one in float32. Mixing has further copies throughout.
-	start := 2 * 4 * (k + spareDirections)
+	// The descent holds two float32 copies of the factors, and a sketch with spare components. Under KL it
+	// has one more. The result, in float64 beside one in float32, is no larger. Mixing has further copies.
+	each := 4 * max(3*k+spareDirections, 2*(k+spareDirections))
 	if s.Loss != Frobenius {
-		start += 4 * k
+		each += 4 * k
 	}
-	factors := entries*max(start, 12*k) + int64(s.Cols)*16*k
+	factors := entries*each + int64(s.Cols)*16*k
 	const tileBytes = 160
 	tiles, band := 2*int64(s.Rows/lanes+1)*int64(s.Cols/lanes+1), 4*int64(denseBand(s.Cols))*int64(s.Cols)
 	if s.Weighted {

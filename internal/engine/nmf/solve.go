@@ -169,9 +169,10 @@ func (s *workshop) solveLeastSquares(ctx context.Context, axis Axis, f [2]factor
 		return q, err
 	}
 	_, err = p.eachPanel(ctx, f[axis], func(w *worker) error {
-		if err := w.project(ctx, linear); err != nil {
+		if err := w.project(ctx); err != nil {
 			return err
 		}
+		w.penalise(linear)
 		rounds, settled := w.settle(ctx, w.a, o.mostSteps, precision, func() { kernel.Sweep(w.a, w.up, w.zeros, q.gram, q.inverse) })
 		if s.isLeastSquares(o.loss) {
 			s.tally(rounds, settled)

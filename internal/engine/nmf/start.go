@@ -2,14 +2,10 @@ package nmf
 
 import (
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/icad-project/icad/internal/engine/kernel"
-	"github.com/icad-project/icad/internal/engine/linalg"
 )
 
 // Init names a way to start.
@@ -36,11 +32,7 @@ func (s *descent) start(ctx context.Context, i int) (err error) {
 	case i > 0 || s.Init == Random:
 		s.f = s.randomStart(rng, s.k)
 	default:
-		lift := 0.01
-		if s.Solver != HALS || s.Loss == KL {
-			lift = 0.1 // These solvers raise an entry by a ratio, so a small one is slow to recover.
-		}
-		s.f, err = s.nndsvd(ctx, rng, s.k, s.Loss, lift)
+		err = s.startFromSVD(ctx, rng)
 	}
 	if err == nil && s.isDenseKL() {
 		return s.approachByChiSquared(ctx)
@@ -104,100 +96,35 @@ func (s *workshop) multiply(ctx context.Context, axis Axis, by factor, ceiling f
 	return out, err
 }
 
-// orthonormal returns a basis of f's components, by Cholesky QR. Directions that f lacks stay short.
-func orthonormal(ctx context.Context, f factor) (factor, error) {
-	products, err := gram[float64](ctx, f)
-	if err != nil {
-		return f, err
+// startFromSVD starts from the leading singular vectors of the data.
+func (s *descent) startFromSVD(ctx context.Context, rng *rand.Rand) (err error) {
+	ceiling, lift := float32(1), 0.01
+	if s.Solver != HALS || s.Loss == KL {
+		lift = 0.1 // These solvers raise an entry by a ratio, so a small one is slow to recover.
 	}
-	symmetric := mat.NewSymDense(f.k, products.Data)
-	ridge := max(1e-13*symmetric.Trace(), 1e-60)
-	for c := range f.k {
-		products.Row(c)[c] += ridge
-	}
-	var cholesky mat.Cholesky
-	if !cholesky.Factorize(symmetric) {
-		return f, errors.New("nmf: a Gram matrix is not positive")
-	}
-	var inverse mat.TriDense
-	if err := inverse.InverseTri(cholesky.RawU()); err != nil {
-		return f, err
-	}
-	return f.combined(ctx, mat.DenseCopyOf(inverse.T()))
-}
-
-// spareDirections are followed beyond the k that are wanted, so that those converge sooner.
-const spareDirections = 8
-
-// singularPairs returns two factors whose components multiply to the leading k terms
-// of the singular value decomposition, by randomised subspace iteration (Halko et al. 2011).
-func (d *Data) singularPairs(ctx context.Context, rng *rand.Rand, k int, ceiling float32) (pairs [2]factor, err error) {
-	short := Mixing
-	if d.Rows < d.Cols {
-		short = Sources
-	}
-	s := d.workshop(min(k+spareDirections, d.length(short)))
-	basis, rounds := randomFactor(rng, s.k, d.length(short), -1, 1), 2
-	if d.sparse {
-		rounds = 5 // The spectra of sparse counts fall slowly, and their products are cheap.
-	}
-	var image factor
-	for round := 0; ; round++ {
-		if image, err = s.multiply(ctx, short.Other(), basis, ceiling); err != nil || round == rounds {
-			break
-		}
-		if round == 0 { // Later images are near enough to orthogonal, though of very different lengths.
-			if image, err = orthonormal(ctx, image); err != nil {
-				break
-			}
-		}
-		if basis, err = s.multiply(ctx, short, image, ceiling); err != nil {
-			break
-		}
-		if basis, err = orthonormal(ctx, basis); err != nil {
-			break
+	if s.Loss == L1 { // Outliers would take singular vectors for themselves.
+		if ceiling, err = s.quantile(ctx, 0.9); err != nil {
+			return err
 		}
 	}
+	sketch, err := s.newSketch(ctx, rng, s.k, ceiling)
+	if err == nil {
+		s.f, err = sketch.singularPairs(ctx, s.k)
+	}
 	if err != nil {
-		return pairs, err
+		return err
 	}
-	turn, err := leadingDirections(ctx, image, k)
-	if err != nil {
-		return pairs, err
+	nndsvd(s.f, float32(max(leastEntry, lift*s.typicalEntry(s.k))))
+	if s.Solver == HALS && s.isLeastSquares(s.Loss) && !s.sparse && min(s.Rows, s.Cols) > 3*(s.k+spareDirections) {
+		return s.approachBySketch(ctx, sketch)
 	}
-	if pairs[short], err = basis.combined(ctx, turn); err == nil {
-		pairs[short.Other()], err = image.combined(ctx, turn)
-	}
-	return pairs, err
-}
-
-// leadingDirections returns the first k eigenvectors of f·fᵀ, as rows.
-func leadingDirections(ctx context.Context, f factor, k int) (*mat.Dense, error) {
-	products, err := gram[float64](ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	eigen, err := linalg.EigenSym(ctx, kernel.ToDense(products))
-	if err != nil {
-		return nil, err
-	}
-	return eigen.Leading(ctx, k)
+	return nil
 }
 
 // nndsvd keeps the larger of the two non-negative parts of each singular term (Boutsidis
-// and Gallopoulos 2008), and lifts all entries by the share lift of a typical one.
-func (d *Data) nndsvd(ctx context.Context, rng *rand.Rand, k int, loss Loss, lift float64) ([2]factor, error) {
-	ceiling, err := float32(1), error(nil)
-	if loss == L1 { // Outliers would take singular vectors for themselves.
-		if ceiling, err = d.quantile(ctx, 0.9); err != nil {
-			return [2]factor{}, err
-		}
-	}
-	f, err := d.singularPairs(ctx, rng, k, ceiling)
-	if err != nil {
-		return f, err
-	}
-	for c := range k {
+// and Gallopoulos 2008), and lifts all entries to least.
+func nndsvd(f [2]factor, least float32) {
+	for c := range f[Sources].k {
 		var above, below [2]float64
 		for axis := range f {
 			above[axis], below[axis] = f[axis].partLengths(c)
@@ -213,11 +140,9 @@ func (d *Data) nndsvd(ctx context.Context, rng *rand.Rand, k int, loss Loss, lif
 			})
 		}
 	}
-	least := float32(max(leastEntry, lift*d.typicalEntry(k)))
 	for axis := range f {
 		f[axis].lift(least)
 	}
-	return f, nil
 }
 
 // partLengths returns the lengths of the positive and the negative part of component c.

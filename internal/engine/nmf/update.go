@@ -25,13 +25,16 @@ func newQuadratic(gram kernel.Mat[float64], ridge []float64) quadratic {
 	return q
 }
 
-// project leaves in w.up the fixed factor times the panel's data, less the linear penalty.
-func (w *worker) project(ctx context.Context, linear []float64) error {
-	err := w.overTiles(ctx, false, func(w *worker, t tile) { w.addUp(t, t.x) })
+// project leaves in w.up the fixed factor times the panel's data.
+func (w *worker) project(ctx context.Context) error {
+	return w.overTiles(ctx, false, func(w *worker, t tile) { w.addUp(t, t.x) })
+}
+
+// penalise takes the linear penalty from w.up.
+func (w *worker) penalise(linear []float64) {
 	for c, v := range linear {
 		kernel.Affine(w.up.Row(c), 1, w.up.Row(c), float32(-v))
 	}
-	return err
 }
 
 // sweepsPerProduct is how many sweeps to take on each product with the data. A sweep is

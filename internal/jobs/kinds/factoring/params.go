@@ -56,7 +56,7 @@ func penalty(axis nmf.Axis) param.Param {
 
 // fitParams are those that nmf and nmf_rank share. A dictionary makes some of them meaningless, so those get their defaults in Plan.
 func fitParams() []param.Param {
-	tolerance := described(common.Tolerance, "Stop when an iteration lowers the loss by less than this share. "+
+	tolerance := described(common.Tolerance, "Stop when an iteration lowers the loss by less than this share. A loss far below that of a 1% error counts as about that. "+
 		"auto suits it to the matrix's shape, and is strictest for small ones. With a dictionary it bounds the relative step of each row.")
 	tolerance.Types, tolerance.Choices, tolerance.Default = []param.Type{param.Number, param.Choice}, []string{auto}, auto
 	return []param.Param{
