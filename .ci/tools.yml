@@ -8,7 +8,7 @@ dependencies:
   - golangci-lint=2.12
   - goreleaser=2
   - kustomize
-  - mypy
-  - ruff
+  - mypy=1.20
+  - ruff=0.16
   - seaweedfs=4.18
   - shellcheck

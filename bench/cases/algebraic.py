@@ -1,4 +1,4 @@
-"""JADE, SOBI, AMUSE and probabilistic ICA."""
+"""JADE, SOBI, AMUSE and noisy ICA."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -48,8 +48,8 @@ for _method in "jade", "sobi", "sobi12", "amuse":
     case(f"ica {_method} 64x50000", long=True)(partial(on_mixture, _method, (64, 50_000)))
 
 
-def probabilistic(inference: str, b: Bench) -> Iterator[Row]:
-    """No peer has this method. The nearest is a noise model by factor analysis, turned by FastICA."""
+def noisy(params: dict[str, str], b: Bench) -> Iterator[Row]:
+    """No peer has these methods. The nearest is a noise model by factor analysis, turned by FastICA."""
     channels, samples, k = 24, 50_000, 8
     clean, mixing = mixture(b, channels, samples, k)
     x = clean + 0.7 * b.rng.standard_normal(clean.shape)
@@ -60,10 +60,11 @@ def probabilistic(inference: str, b: Bench) -> Iterator[Row]:
         to_factors = factors.transform(np.eye(channels) + factors.mean_).T
         return np.asarray(rotation.components_ @ to_factors)
 
-    ours, theirs = b.job("ica", b.upload(x), algorithm="probabilistic", inference=inference, components=k), b.peer(fit)
+    ours, theirs = b.job("ica", b.upload(x), components=k, **params), b.peer(fit)
     scores = (100 * amari(unmixing, mixing) for unmixing in (b.daemon.matrix(ours.value, "unmixing"), theirs.value))
     yield Row("scikit-learn FactorAnalysis, FastICA", ours, theirs, 2, Quality("Amari ×100", next(scores), next(scores)))
 
 
 for _inference in "mode", "saem":
-    case(f"ica probabilistic {_inference} 24x50000 to 8")(partial(probabilistic, _inference))
+    case(f"ica probabilistic {_inference} 24x50000 to 8")(partial(noisy, {"algorithm": "probabilistic", "inference": _inference}))
+case("ica gaussian_moments 24x50000 to 8")(partial(noisy, {"algorithm": "gaussian_moments"}))

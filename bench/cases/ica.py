@@ -9,7 +9,7 @@ from picard import picard
 from sklearn.decomposition import FastICA
 
 from harness import Array, Bench, Json, Row, Timed, case
-from harness.signals import mixture, real_eeg, separation
+from harness.signals import mixture, real_eeg, separation, without_a_gap
 from harness.table import mean_of
 
 FASTICA_TOLERANCE = 1e-4  # scikit-learn's default
@@ -50,6 +50,17 @@ def fastica(p: Problem) -> Iterator[Row]:
 def fastica_at_an_edge(p: Problem) -> Iterator[Row]:
     ours = p.fit(algorithm="fastica", tolerance=FASTICA_TOLERANCE)
     yield p.row("scikit-learn, float32", ours, p.sklearn_fastest(), 2)
+
+
+def fastica_against_r(p: Problem) -> Iterator[Row]:
+    fit = f'f <- fastICA(x, {p.k}, method = "C", tol = {FASTICA_TOLERANCE}); t(f$K %*% f$W)'
+    ours = p.fit(algorithm="fastica", tolerance=FASTICA_TOLERANCE)
+    yield p.row("R fastICA, in C", ours, p.b.r("library(fastICA)", fit, x=p.x), 5)
+
+
+def deflation(p: Problem) -> Iterator[Row]:
+    ours = p.fit(algorithm="fastica", deflation=True, tolerance=FASTICA_TOLERANCE)
+    yield p.row("scikit-learn, float32 eigh", ours, p.sklearn(np.float32, whiten_solver="eigh", algorithm="deflation"), 5)
 
 
 def picard_o(p: Problem) -> Iterator[Row]:
@@ -110,11 +121,19 @@ add("fastica", fastica, (64, 300_000), (128, 200_000), (37, 100_003))
 add("fastica", fastica_at_an_edge, (2, 4_000_000), (8, 2_000_000), (306, 60_000), (900, 20_000, 40))
 add("fastica", fastica_at_an_edge, (5000, 1000, 10), (20_000, 300, 10))
 add("fastica", fastica_at_an_edge, (256, 300_000), (64, 3_000_000), long=True)
+add("fastica", fastica_against_r, (24, 80_000))
+add("fastica deflation", deflation, (19, 70_001))
 add("picard", picard_o, (64, 300_000), (19, 70_001))
 add("picard", picard_o, (128, 200_000), long=True)
 add("infomax", infomax, (19, 70_001))
 add("default", default, (64, 300_000), (4, 2_000_000))
 add("orthogonal_gradient", gradient, (37, 100_003))
+
+
+@case("ica fastica 900x20000 to 40, no gap in the spectrum")
+def fastica_without_a_gap(b: Bench) -> Iterator[Row]:
+    return fastica_at_an_edge(Problem(b, *without_a_gap(b, 900, 20_000, 40)))
+
 
 SKLEARN_SCRIPT = """
 import sys, numpy as np

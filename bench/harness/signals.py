@@ -26,6 +26,13 @@ def mixture(b: Bench, channels: int, samples: int, sources: int | None = None) -
     return x, mixing
 
 
+def without_a_gap(b: Bench, channels: int, samples: int, sources: int) -> tuple[Array, Array]:
+    """Add noise whose spectrum falls slowly from just under the weakest source, as in real fMRI."""
+    x, mixing = mixture(b, channels, samples, sources)
+    deviations = (0.7 * np.arange(1, channels + 1) ** -0.25).astype(np.float32)
+    return x + deviations * b.rng.standard_normal(x.shape, np.float32), mixing
+
+
 def real_eeg(b: Bench) -> Array:
     """EEGLAB's tutorial recording: 30,504 samples × 32 channels at 128 Hz."""
     return np.fromfile(b.data("eeg/eeglab_data.fdt"), "<f4").reshape(-1, 32)

@@ -80,7 +80,7 @@ type learned struct{ scores []*kernel.Spline }
 
 // fit learns the score of each component of wz.
 func (l *learned) fit(ctx context.Context, s *signals, w *mat.Dense) error {
-	weights, k := toSingle(w), s.components()
+	weights, k := kernel.ToSingle(w), s.components()
 	rows := max(1, min(4, k/4), min(24, k/32*6)) // Rows that share one reading of the data.
 	scratch := func() kernel.Mat[float32] { return kernel.NewPadded[float32](rows, min(s.z.Cols, enoughSamples)) }
 	return parallel.ForWith(ctx, parallel.Pieces(k, rows), scratch, func(y kernel.Mat[float32], piece int) error {

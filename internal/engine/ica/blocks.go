@@ -9,12 +9,6 @@ import (
 	"github.com/icad-project/icad/internal/engine/parallel"
 )
 
-func toSingle(w *mat.Dense) kernel.Mat[float32] {
-	single := kernel.New[float32](w.Dims())
-	kernel.Copy(single, kernel.FromDense(w))
-	return single
-}
-
 func eachRow(ctx context.Context, rows int, body func(i int)) error {
 	return parallel.For(ctx, rows, func(i int) error { body(i); return nil })
 }
@@ -44,9 +38,9 @@ func meanGram(ctx context.Context, z kernel.Mat[float32], rows int, features fun
 	return mat.NewDense(rows, rows, sum.Data), err
 }
 
-// multiplyInPlace replaces the first rows of z by wz.
-func multiplyInPlace(ctx context.Context, w *mat.Dense, z kernel.Mat[float32]) error {
-	weights := toSingle(w)
+// MultiplyInPlace replaces the first rows of z by wz.
+func MultiplyInPlace(ctx context.Context, w *mat.Dense, z kernel.Mat[float32]) error {
+	weights := kernel.ToSingle(w)
 	return parallel.ForWith(ctx, parallel.Pieces(z.Cols, blockSamples),
 		func() kernel.Mat[float32] { return kernel.NewPadded[float32](weights.Rows, blockSamples) },
 		func(scratch kernel.Mat[float32], i int) error {
@@ -72,7 +66,7 @@ func project(y, w, z kernel.Mat[float32]) {
 	}
 }
 
-// sampleCovariance measures E[zzᵀ], for a part of the data that is not exactly white.
-func (s *signals) sampleCovariance(ctx context.Context) (*mat.Dense, error) {
-	return meanGram(ctx, s.z, s.z.Rows, func(_, block kernel.Mat[float32]) kernel.Mat[float32] { return block })
+// Covariance measures E[zzᵀ], for a part of the data that is not exactly white.
+func Covariance(ctx context.Context, z kernel.Mat[float32]) (*mat.Dense, error) {
+	return meanGram(ctx, z, z.Rows, func(_, block kernel.Mat[float32]) kernel.Mat[float32] { return block })
 }

@@ -50,7 +50,7 @@ func learnByBatches(ctx context.Context, s *stage, model *likelihood) error {
 				return err
 			}
 			// The Gaussian term takes the batch's own covariance, whose noise cancels that of the score.
-			covariance, err := batch.sampleCovariance(ctx)
+			covariance, err := Covariance(ctx, batch.z)
 			if err != nil {
 				return err
 			}

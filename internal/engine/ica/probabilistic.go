@@ -168,7 +168,7 @@ func modeEM(ctx context.Context, m *noisyModel, _ Data, opts Options, res *Resul
 
 // modeStep brings the modes up to date, and returns the step that they ask for.
 func (m *noisyModel) modeStep(ctx context.Context, finder *modeFinder, offsets kernel.Mat[float32], steps int) (*mat.Dense, error) {
-	noise, w := m.noise(), toSingle(m.unmixing)
+	noise, w := m.noise(), kernel.ToSingle(m.unmixing)
 	if err := finder.setNoise(ctx, noise); err != nil {
 		return nil, err
 	}

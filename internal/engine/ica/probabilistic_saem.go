@@ -99,7 +99,7 @@ func (c *posteriorChain) step(ctx context.Context, m *noisyModel) (emStep, error
 	}
 	gain := ofNoise(func(n float64) float64 { return 1 / (1 + n) })
 	spread := ofNoise(func(n float64) float64 { return math.Sqrt(n / (1 + n)) })
-	toMean, toSources := toSingle(linalg.Product(gain, m.unmixing)), toSingle(spread)
+	toMean, toSources := kernel.ToSingle(linalg.Product(gain, m.unmixing)), kernel.ToSingle(spread)
 	c.steps++
 	// The sums are ξzᵀ, ξξᵀ and the number of moves.
 	sums, err := m.average(ctx, 3, 2*k+1, func(p emPart, start, end int) {

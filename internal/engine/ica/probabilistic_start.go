@@ -77,7 +77,7 @@ func (m *noisyModel) findNoise(ctx context.Context, unit *mat.Dense, opts Option
 		if err != nil {
 			return err
 		}
-		kernel.Mul(corrected, toSingle(correction), m.z)
+		kernel.Mul(corrected, kernel.ToSingle(correction), m.z)
 		noise := linalg.Product(correction, correction)
 		linalg.AddIdentity(noise, -1)
 		rotation, err := startingRotation(ctx, Data{Z: corrected, Noise: noise}, m.unmixing, opts)
@@ -120,7 +120,7 @@ func (m *noisyModel) likeliestScale(ctx context.Context, ceiling float64) (float
 
 // marginals returns the distribution of each linear source estimate.
 func (m *noisyModel) marginals(ctx context.Context) ([]*prior.Marginal, error) {
-	k, w, covariance := m.z.Rows, toSingle(m.unmixing), m.inSources(m.covariance)
+	k, w, covariance := m.z.Rows, kernel.ToSingle(m.unmixing), m.inSources(m.covariance)
 	marginals, scratch := make([]*prior.Marginal, k), kernel.NewPadded[float32](k, modeBlock)
 	for i := range marginals {
 		marginals[i] = prior.NewMarginal(covariance.At(i, i))

@@ -99,7 +99,7 @@ func (s *stage) suspects(ctx context.Context) ([][2]int, error) {
 	const functions = 3
 	k := s.components()
 	y := kernel.NewPadded[float32](k, min(s.z.Cols, 4096))
-	project(y, toSingle(s.Unmixing), s.z)
+	project(y, kernel.ToSingle(s.Unmixing), s.z)
 	gram, err := meanGram(ctx, y, functions*k+1, func(u, block kernel.Mat[float32]) kernel.Mat[float32] {
 		for i := range k {
 			odd, even, third := u.Row(functions*i), u.Row(functions*i+1), u.Row(functions*i+2)

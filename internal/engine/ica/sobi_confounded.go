@@ -35,7 +35,7 @@ type lagProfile struct {
 func confoundedSources(ctx context.Context, z kernel.Mat[float32], unmixing *mat.Dense, stack *jointdiag.Stack, lags []int) ([][]int, error) {
 	k, grid := z.Rows, serial.NewGrid(weightBands)
 	sources := kernel.NewPadded[float32](k, min(z.Cols, weightSamples))
-	kernel.Mul(sources, toSingle(unmixing), z.ColRange((z.Cols-sources.Cols)/2, (z.Cols+sources.Cols)/2))
+	kernel.Mul(sources, kernel.ToSingle(unmixing), z.ColRange((z.Cols-sources.Cols)/2, (z.Cols+sources.Cols)/2))
 	profiles := make([]lagProfile, k)
 	err := parallel.For(ctx, k, func(i int) error {
 		p := lagProfile{rho: stack.Cell(i, i), response: make([]float64, grid.Len()), power: grid.Spectrum(serial.Autocorrelation(sources.Row(i), weightLags))}

@@ -32,7 +32,7 @@ func subsample(ctx context.Context, from *signals, rng *rand.Rand, wanted bool) 
 		return nil, nil, err
 	}
 	sample := &signals{z: z}
-	covariance, err := sample.sampleCovariance(ctx)
+	covariance, err := Covariance(ctx, sample.z)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,7 +41,7 @@ func subsample(ctx context.Context, from *signals, rng *rand.Rand, wanted bool) 
 	if err != nil || !(mat.Max(whitener) < 10) {
 		return nil, nil, err
 	}
-	return sample, whitener, multiplyInPlace(ctx, whitener, z)
+	return sample, whitener, MultiplyInPlace(ctx, whitener, z)
 }
 
 func gather(dst, src []float32, picks []int) {

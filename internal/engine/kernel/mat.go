@@ -28,6 +28,13 @@ func FromDense(d *mat.Dense) Mat[float64] {
 	return Mat[float64]{Data: raw.Data, Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride}
 }
 
+// ToSingle copies a gonum matrix to float32.
+func ToSingle(d *mat.Dense) Mat[float32] {
+	single := New[float32](d.Dims())
+	Copy(single, FromDense(d))
+	return single
+}
+
 // ToDense copies m to a gonum matrix.
 func ToDense[F Float](m Mat[F]) *mat.Dense {
 	d := mat.NewDense(m.Rows, m.Cols, nil)

@@ -220,8 +220,7 @@ func (s *study) run(run int) *mat.Dense {
 // compare fills in the absolute correlation of every two estimates.
 func (s *study) compare(ctx context.Context) error {
 	const band = 128
-	estimates := kernel.New[float32](s.Estimates.Dims())
-	kernel.Copy(estimates, kernel.FromDense(s.Estimates))
+	estimates := kernel.ToSingle(s.Estimates)
 	n := estimates.Rows
 	s.similarity = kernel.New[float32](n, n)
 	err := parallel.For(ctx, parallel.Pieces(n, band), func(i int) error {

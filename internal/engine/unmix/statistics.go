@@ -24,8 +24,7 @@ type Statistics struct {
 // Describe returns the statistics of each row of weights·z, for centred z.
 func Describe(ctx context.Context, z kernel.Mat[float32], weights *mat.Dense) ([]Statistics, error) {
 	k, _ := weights.Dims()
-	w := kernel.New[float32](k, z.Rows)
-	kernel.Copy(w, kernel.FromDense(weights))
+	w := kernel.ToSingle(weights)
 	sums, err := powerSums(ctx, z, w)
 	if err != nil {
 		return nil, err
