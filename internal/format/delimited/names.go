@@ -27,7 +27,9 @@ func (t *top) isNumberedHeader(r record, below []record) bool {
 	case t.isScale(r, below):
 		return true
 	case r.kinds[0] != numberCell && !t.numeric[0]:
-		return first == "" || isIndexName(first) || labelHeading.MatchString(first) || counts && len(names) >= 4
+		// An empty corner is a heading only above labels. Otherwise the table is just not at the left edge.
+		labelled := slices.ContainsFunc(below, func(r record) bool { return len(r.cells[0]) > 0 })
+		return first == "" && labelled || isIndexName(first) || labelHeading.MatchString(first) || counts && len(names) >= 4
 	case r.kinds[0] != numberCell:
 		return first == "" && (counts || risesEvenly(t.columnValues(below, 0)))
 	case !counts || risesEvenly(t.columnValues(append([]record{r}, below...), 0)):
