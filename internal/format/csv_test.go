@@ -158,6 +158,8 @@ func TestWhichColumnsAreChannels(t *testing.T) {
 		{text: "date,a,kind\n2024-01-01,5,x\n2024-01-02,2,x\n", channels: "a", ignored: "date kind", rowNames: "2024-01-01 2024-01-02"},
 		{text: "epoch,time,x\n0,0,5\n0,0.1,2\n1,0,4\n", channels: "x", ignored: "epoch time"},
 		{text: "Report,,\n5,1,2\n2,7,3\n", channels: "ch0 ch1 ch2"},
+		{text: "GeneID,a,b\n29,5,1\n7157,2,7\n", channels: "a b", ignored: "GeneID", rowNames: "29 7157"},
+		{text: "Geneid,Chr,Start,End,Strand,Length,a\nx,1,5,9,+,4,7\ny,1,15,19,-,4,2\nz,X,1;7,3;9,+;+,4,1\n", channels: "a", ignored: "Geneid Chr Start End Strand Length", rowNames: "x y z"},
 		{text: "Life Exp,a b\n5,1\n2,7\n", channels: "Life Exp a b"},
 	} {
 		t.Run(c.text, func(t *testing.T) {

@@ -66,7 +66,9 @@ var (
 	indexName      = regexp.MustCompile(`(?i)^(index|idx|date|unnamed: 0|rownames|row\.names|\.\.\.1|#|id|\w+[ _.]id|(sample|row|frame|packet|time)[ _.-]?(index|idx|number|num|no\.?|nr|id|#|count|counter|point)|sample|row|frame)$`)
 	shortIndexName = regexp.MustCompile(`(?i)^(x|i|n|no\.?|nr\.?|samples|count|counter|obs)$`)
 	epochName      = regexp.MustCompile(`(?i)^(epoch|trial|segment)([ _.-]?(index|idx|number|num|no\.?|nr))?$`)
-	remarkName     = regexp.MustCompile(`(?i)^(comments?|notes?|remarks?|labels?|annotations?|events?|markers?|description|condition|class|group|chr|chrom|chromosome)$`)
+	// Genes and probes often have numbers for names.
+	featureName = regexp.MustCompile(`(?i)^((gene|entrez|probe|feature|otu|tax|subject|patient|cell)(gene|set)?s?[ _.-]?(id)?|id_ref|name)$`)
+	remarkName  = regexp.MustCompile(`(?i)^(comments?|notes?|remarks?|labels?|annotations?|events?|markers?|description|condition|class|group|chr|chrom|chromosome)$`)
 
 	secondsPerUnit = map[string]float64{
 		"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3,
@@ -235,6 +237,8 @@ func (l *layout) setAsideIndices(t *top) {
 					l.timeUnit = max(l.timeUnit, secondsPerUnit[strings.ToLower(unit)])
 				}
 			}
+		case j == first && featureName.MatchString(name) && areIdentifiers(values()):
+			c.role, l.nameColumn = asideRole, j
 		case indexName.MatchString(name) || j == first && shortIndexName.MatchString(name) && counts(values()),
 			epochName.MatchString(name) && !slices.ContainsFunc(values(), isFraction):
 			c.role = asideRole

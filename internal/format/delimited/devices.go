@@ -14,7 +14,7 @@ import (
 	"github.com/icad-project/icad/internal/fault"
 )
 
-// device names a recording program whose export says more than a plain table does.
+// device names a program whose export says more than a plain table does.
 type device struct {
 	name string
 	// channels is how many columns after the first are electrodes (OpenBCI), and
@@ -25,15 +25,17 @@ type device struct {
 var noDevice device
 
 const (
-	openBCI     = "OpenBCI"
-	labChart    = "LabChart"
-	muse        = "Muse"
-	mindMonitor = "Mind Monitor"
+	openBCI       = "OpenBCI"
+	labChart      = "LabChart"
+	muse          = "Muse"
+	mindMonitor   = "Mind Monitor"
+	featureCounts = "featureCounts"
 )
 
 var (
 	statedRate     = regexp.MustCompile(`(?i)\bsampl(?:e|ing)[ _]?(?:rate|freq\w*)[ "]*(?:[(\[]hz[)\]])?[\s:="]*(\d+(?:[.,]\d+)?)\s*(k?hz)?\s*$`)
 	statedChannels = regexp.MustCompile(`Number of channels = (\d+)`)
+	genePlaces     = []string{"Geneid", "Chr", "Start", "End", "Strand", "Length"}
 	museElectrodes = []string{"TP9", "AF7", "AF8", "TP10"}
 )
 
@@ -74,6 +76,8 @@ func (l *layout) recognizeDevice(t *top) error {
 	case l.device == device{name: openBCI} && t.width > 4:
 		// Early files state no count. Boards have 4, 8 or 16 electrodes, and a few other columns follow.
 		l.device.channels = min(16, 1<<(bits.Len(uint(t.width-1))-1))
+	case len(t.names) > len(genePlaces) && slices.Equal(t.names[:len(genePlaces)], genePlaces):
+		l.device.name, l.nameColumn = featureCounts, 0
 	case slices.Contains(t.names, "RAW_TP9"):
 		l.device.name, l.ragged = mindMonitor, true
 	case len(t.names) > 4 && slices.Equal(t.names[1:5], museElectrodes):
@@ -97,6 +101,8 @@ func (l *layout) setAsideForDevice() {
 		case mindMonitor:
 			electrode = strings.HasPrefix(c.name, "RAW_") || strings.HasPrefix(c.name, "AUX_")
 			aside, c.events = !electrode, c.name == "Elements"
+		case featureCounts:
+			aside = j < len(genePlaces)
 		case labChart:
 			if aside = j < l.device.leading; j == l.device.leading-1 {
 				c.name = "time"

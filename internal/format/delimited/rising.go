@@ -37,6 +37,12 @@ func counts(values []float64) bool {
 	return len(values) > 1 && (values[0] == 0 || values[0] == 1) && values[1] == values[0]+1 && risesEvenly(values)
 }
 
+// areIdentifiers reports whether values are whole numbers that hardly repeat.
+func areIdentifiers(values []float64) bool {
+	distinct := slices.Compact(slices.Sorted(slices.Values(values)))
+	return 10*len(distinct) >= 9*len(values) && !slices.ContainsFunc(values, isFraction)
+}
+
 // risesEvenly reports whether values lie on a rising line, to within the rounding of a printed time.
 func risesEvenly(values []float64) bool {
 	if len(values) < 3 {
