@@ -164,6 +164,17 @@ func Rescale(x, up, down []float32, least float32) {
 	}
 }
 
+// Clamp stores in dst, which may be x, the values of x held between least and most.
+func Clamp(dst, x []float32, least, most float32) {
+	if dst = dst[:len(x)]; vectorised(len(x)) {
+		simd.Clamp(&dst[0], &x[0], len(x), least, most)
+		return
+	}
+	for i, v := range x {
+		dst[i] = min(max(v, least), most)
+	}
+}
+
 // Root replaces x by √max(x, least).
 func Root(x []float32, least float32) {
 	if vectorised(len(x)) {

@@ -28,6 +28,7 @@ func TestCellRoutinesMatchThePortableOnes(t *testing.T) {
 		"Divergence":       func(a, _, x, _ []float32) float64 { return Divergence(a, x, 0.2) },
 		"Huber":            func(a, b, x, y []float32) float64 { return Huber(a, x, y, b, 0.5) },
 		"Rescale":          func(a, _, x, y []float32) float64 { Rescale(a, x, y, 0.1); return 0 },
+		"Clamp":            func(a, _, x, _ []float32) float64 { Clamp(a, x, 0.3, 0.8); return 0 },
 		"Root":             func(a, _, _, _ []float32) float64 { Root(a, 0.3); return 0 },
 		"Extrapolate":      func(a, b, _, _ []float32) float64 { Extrapolate(a, b, 0.7); return 0 },
 		"ExtrapolateRatio": func(a, b, _, _ []float32) float64 { ExtrapolateRatio(a, b, 0.7, 3); return 0 },

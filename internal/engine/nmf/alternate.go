@@ -24,7 +24,8 @@ type descent struct {
 	// precise asks for the least-squares loss from the residuals themselves.
 	precise bool
 	// sketch, while it is set, stands in for the data.
-	sketch           *sketch
+	sketch *sketch
+	// startsNearItsEnd is true once a sketch has done most of the work.
 	startsNearItsEnd bool
 }
 
@@ -35,20 +36,6 @@ type outcome struct {
 	lowest    float64
 	stoppedBy StopReason
 }
-
-// StopReason says why a fit ended.
-type StopReason string
-
-// The reasons to stop.
-const (
-	LossSettled    StopReason = "loss"
-	FactorsSettled StopReason = "factors"
-	OutOfSteps     StopReason = "max_iterations"
-)
-
-// window is the number of iterations over which the loss's fall is averaged,
-// because an extrapolated step may stall or fail on the way down.
-const window = 5
 
 // run iterates until the loss or the factors settle, and leaves the best mixing factor in s.f.
 func (s *descent) run(ctx context.Context) (outcome, error) {
@@ -96,57 +83,8 @@ func (s *descent) run(ctx context.Context) (outcome, error) {
 	return out, nil
 }
 
-func (s *descent) reasonToStop(lows []float64, moved float64, rose bool) StopReason {
-	last, span := len(lows)-1, window
-	if s.startsNearItsEnd {
-		span = 3
-	}
-	const rounding = 1e-13 // of Σx², as a least-squares loss or, nearly, a divergence
-	switch {
-	case lows[last] <= rounding*s.squares && s.Loss != L1:
-		return LossSettled
-	case last >= span && lows[last-span]-lows[last] < float64(span)*s.leastFall(lows[last]) && (!rose || lows[last] == lows[max(0, last-4*window)]):
-		return LossSettled
-	case last > 0 && moved < s.FactorTolerance:
-		return FactorsSettled
-	}
-	return OutOfSteps
-}
-
-// leastFall is the least by which an iteration must lower a loss. A close fit can go on losing
-// the same share of a loss that has long been too small to matter, so the loss has a floor.
-func (s *descent) leastFall(loss float64) float64 {
-	switch s.Loss {
-	case Frobenius:
-		loss += 1e-4 * s.squares
-	case KL:
-		loss += 1e-5 * s.total
-	case L1:
-	}
-	return s.Tolerance * loss
-}
-
 // isDenseKL reports whether the descent makes its first approach by χ².
 func (s *descent) isDenseKL() bool { return s.Loss == KL && !s.sparse && s.Solver != Multiplicative }
-
-// report estimates the share of the work that is done from how far the loss's fall has shrunk.
-func (s *descent) report(lows []float64) {
-	last := len(lows) - 1
-	done := float64(last) / float64(s.MaxIterations)
-	if last >= window && s.Tolerance > 0 && lows[last-window] > lows[last] {
-		depth := math.Log((lows[last-window]-lows[last])/window/lows[last-window]) / math.Log(s.Tolerance)
-		done = max(done, min(1, depth*depth))
-	}
-	s.Progress.Report("factoring", done)
-}
-
-// relativeChange returns ‖now − before‖/‖now‖, and copies now to before.
-func relativeChange(before, now factor) float64 {
-	kernel.Sub(before.data, before.data, now.data)
-	change := float64(kernel.Dot(before.data, before.data)) / float64(kernel.Dot(now.data, now.data))
-	copy(before.data, now.data)
-	return math.Sqrt(change)
-}
 
 // momentum is Nesterov's schedule, started again whenever the loss rises (O'Donoghue and Candès 2015).
 type momentum struct{ steps float64 }

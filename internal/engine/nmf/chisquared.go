@@ -1,76 +1,75 @@
 package nmf
 
 import (
-	"cmp"
 	"context"
 	"math"
+	"math/rand/v2"
 
 	"github.com/icad-project/icad/internal/engine/kernel"
 )
 
-// emphasis returns, for each entry along an axis, the reciprocal square root of its share of the
-// data's total. Least squares with the squares of these as weights is Pearson's χ² against
+// emphasis returns, for each entry along an axis, the reciprocal square root of its total, as a share of the
+// mean one. Least squares with the squares of these as weights is Pearson's χ² against
 // a model of rank one, which is the cheapest picture of KL's curvature.
 func (d *Data) emphasis(ctx context.Context, axis Axis) ([]float32, error) {
 	ones := newFactor(1, d.length(axis.Other()))
 	fill(ones.data, 1)
 	totals, err := d.workshop(1).multiply(ctx, axis, ones, 1)
-	whole := totals.sums()[0]
+	mean := totals.sums()[0] / float64(totals.n)
 	for i, total := range totals.data {
-		totals.data[i] = float32(1 / math.Sqrt(float64(total)*reciprocal(whole)+0.01/float64(totals.n)))
+		totals.data[i] = float32(1 / math.Sqrt(float64(total)*reciprocal(mean)+0.01))
 	}
 	return totals.data, err
 }
 
-// emphasised returns f with its entries weighted by the squares of emphasis, and its Gram matrix under those weights.
+// weigh stores in f the entries of from, each times its weight.
+func (f factor) weigh(ctx context.Context, from factor, weights []float32) error {
+	return eachPiece(ctx, f.panels(), float64(16*f.k*lanes), func(start, end int) error {
+		for i := start * f.k; i < end*f.k; i++ {
+			kernel.Times(f.data[i*lanes:], from.data[i*lanes:][:lanes], weights[i/f.k*lanes:])
+		}
+		return nil
+	})
+}
+
+// emphasised stores in weighted the entries of f times their emphasis, and returns their Gram matrix.
 func emphasised(ctx context.Context, f factor, emphasis []float32, weighted factor) (quadratic, error) {
-	weigh := func(from factor) error {
-		return eachPiece(ctx, f.panels(), float64(16*f.k*lanes), func(start, end int) error {
-			for i := start * f.k; i < end*f.k; i++ {
-				kernel.Times(weighted.data[i*lanes:], from.data[i*lanes:][:lanes], emphasis[i/f.k*lanes:])
-			}
-			return nil
-		})
-	}
-	if err := weigh(f); err != nil {
+	if err := weighted.weigh(ctx, f, emphasis); err != nil {
 		return quadratic{}, err
 	}
 	products, err := gram[float32](ctx, weighted)
-	return newQuadratic(products, nil), cmp.Or(err, weigh(weighted))
+	return newQuadratic(products, nil), err
 }
 
-// approachByChiSquared does the first part of a KL fit of dense data with HALS on Pearson's χ²,
-// whose iterations cost a third of those on KL itself.
-func (s *descent) approachByChiSquared(ctx context.Context) error {
-	const mostMomentum, lift = 0.8, 0.01
-	s.last = [2]factor{s.f[Sources].clone(), s.f[Mixing].clone()}
-	squares, pace := *s, momentum{}
-	squares.Loss, squares.Solver = Frobenius, HALS
-	for range min(20, 7+s.k/2) {
-		for _, axis := range []Axis{Sources, Mixing} {
-			other := axis.Other()
-			q, err := emphasised(ctx, s.f[other], s.emphasis[other], s.emphasised[other])
-			p := &pass{workshop: s.workshop, axis: axis, fixed: s.emphasised[other]}
-			if err == nil {
-				_, err = p.eachPanel(ctx, s.f[axis], func(w *worker) error {
-					err := w.project(ctx)
-					w.halsStep(q)
-					return err
-				})
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if err := squares.extrapolate(ctx, min(mostMomentum, pace.next(false))); err != nil {
-			return err
-		}
+// startByChiSquared does the first part of a KL fit of dense data by least squares, on a sketch of the emphasised data.
+func (s *descent) startByChiSquared(ctx context.Context, rng *rand.Rand, init Init) error {
+	const iterations, tolerance, lift = 50, 3e-3, 0.01
+	sketch, err := s.newSketch(ctx, rng, s.k, 1, s.emphasis)
+	if err != nil {
+		return err
 	}
-	s.f, s.startsNearItsEnd = s.last, true
-	for _, f := range s.f {
+	// The sketch stands in for all of the data, so its own size is what the loss starts from.
+	plain, lengths := *s.Data, sketch.f[sketch.short.Other()].norms()
+	plain.weighted, plain.squares = false, kernel.Dot(lengths, lengths)
+	rough := &descent{workshop: plain.workshop(s.k), sketch: sketch}
+	rough.Options = Options{Loss: Frobenius, Solver: HALS, MaxIterations: iterations, Tolerance: tolerance}
+	if init == Random {
+		rough.f = s.randomStart(rng, s.k)
+	} else if rough.f, err = sketch.nndsvd(ctx, s.k, lift*s.typicalEntry(s.k)); err != nil {
+		return err
+	}
+	if _, err := rough.run(ctx); err != nil {
+		return err
+	}
+	s.f, s.startsNearItsEnd = rough.f, true
+	for axis, f := range s.f {
 		for c, sum := range f.sums() {
-			least := float32(max(leastEntry, lift*sum/float64(f.n)))
-			f.eachRun(c, func(_ int, run []float32) { kernel.Affine(run, 1, run, least) })
+			f.eachRun(c, func(first int, run []float32) {
+				kernel.Affine(run, 1, run, float32(lift*sum/float64(f.n)))
+				for i, emphasis := range s.emphasis[axis][first:][:len(run)] {
+					run[i] /= emphasis
+				}
+			})
 		}
 		f.lift(leastEntry)
 	}

@@ -75,6 +75,11 @@ func (f factor) norms() []float64 {
 	return norms
 }
 
+// lift raises every entry to at least least.
+func (f factor) lift(least float32) { atLeast(f.data, least) }
+
+func atLeast(x []float32, least float32) { kernel.Clamp(x, x, least, math.MaxFloat32) }
+
 // gram returns f·fᵀ, from products in the precision F.
 func gram[F kernel.Float](ctx context.Context, f factor) (kernel.Mat[float64], error) {
 	const run = 8 // Panels that are laid end to end, because long dot products are cheaper.

@@ -102,7 +102,7 @@ func (w *worker) differentiate(ctx context.Context, o *objective, want wants) er
 		if constant == 0 && ridge == 0 {
 			continue
 		}
-		extra := aligned(&w.buffers[4], lanes)
+		extra := aligned(&w.brief, lanes)
 		kernel.Affine(extra, float32(ridge), w.a.Row(c), float32(constant))
 		if want.split {
 			kernel.Axpy(w.down.Row(c), 1, extra)

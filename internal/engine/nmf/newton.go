@@ -37,7 +37,7 @@ func (w *worker) solveDivergence(ctx context.Context, o *objective, q quadratic,
 // so for as long as that would take it tries the shared one.
 func (w *worker) solveNewton(ctx context.Context, o *objective, q quadratic) error {
 	const freshDiagonals = 3 // After these steps the diagonal changes slowly, and it costs a product.
-	k, step, pull, last, diagonal := w.a.Rows, w.spare[2], w.spare[3], w.spare[4], w.spare[6]
+	k, step, pull, last, diagonal := w.a.Rows, w.step, w.pull, w.last, w.diagonal
 	sharedSteps, ownSteps := k+8, max(1, o.mostSteps/10)
 	if w.pass.sparse || k <= fewComponents {
 		sharedSteps = 0
@@ -121,14 +121,14 @@ func (w *worker) dropVanishing(last block, solved float32) {
 // solveAbsolute reweights least squares, and sharpens the knee on the way down to o's.
 func (w *worker) solveAbsolute(ctx context.Context, o objective) error {
 	const sharpening, momentum = 0.7, 0.5
-	last, step, before := o.knee, w.spare[2], w.spare[3]
+	last, step, before := o.knee, w.step, w.pull
 	o.knee /= kneeShare
 	copy(before.Data, w.a.Data)
 	i, solved := 0, false
 	for ; i < o.mostSteps && !solved; i++ {
 		var err error
 		if kernel.Extrapolate(w.a.Data, before.Data, momentum); w.a.Rows > mostCurved {
-			w.keepPositive()
+			atLeast(w.a.Data, leastEntry)
 			err = w.multiplicativeStep(ctx, &o, false)
 		} else {
 			err = w.curvedStep(ctx, &o, nil, false)

@@ -1,6 +1,6 @@
 // Package nmf factors a non-negative matrix as X ≈ sources·mixingᵀ, with both factors non-negative.
 //
-// Survey and Load lay the matrix out in tiles. Fit alternates between the factors:
+// Problem.Load lays the matrix out in tiles. Fit alternates between the factors:
 // with one fixed, each row of the other is a small convex problem, and a pass works on
 // 64 of those side by side. Solve settles one factor given the other.
 package nmf
@@ -57,22 +57,6 @@ type Result struct {
 	History, Starts []float64
 }
 
-// DefaultTolerance suits the stopping rule to the matrix. The loss is mostly noise when cells far
-// outnumber parameters, so then a smaller share of it matters. A small fit can afford to go further.
-func DefaultTolerance(s *Summary, loss Loss, k int) float64 {
-	const affordable, tightest = 2e7, 1e-8
-	perParameter := 3e-3
-	if loss == KL && s.IsSparse(KL, false) {
-		perParameter = 8e-3
-	} else if loss == KL {
-		perParameter = 3e-2 // Most of the way is already gone, on χ², when this rule begins.
-	}
-	cells := float64(s.Rows) * float64(s.Cols)
-	share := perParameter * min(0.2, float64(k)*float64(s.Rows+s.Cols)/cells)
-	size := min(1, cells*float64(k)/affordable)
-	return max(tightest, share*size*size)
-}
-
 // Fit factors d.
 func Fit(ctx context.Context, d *Data, opts Options) (*Result, error) {
 	if d.total == 0 {
@@ -88,7 +72,7 @@ func Fit(ctx context.Context, d *Data, opts Options) (*Result, error) {
 		return nil, fault.Invalidf("solver", "hals takes at most %d components with this loss and data; use auto", mostCurved)
 	}
 	if opts.Tolerance == 0 {
-		opts.Tolerance = DefaultTolerance(d.Summary, opts.Loss, opts.Components)
+		opts.Tolerance = defaultTolerance(d.Summary, opts.Loss, opts.Components)
 	}
 	result, mixing, criterion, err := d.bestStart(ctx, opts)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -162,6 +163,24 @@ func TestSolversAgree(t *testing.T) {
 			}
 		}
 	})
+}
+
+// No matrix of rank k is closer than the truncated SVD, and planted data come close to that bound.
+func TestDefaultsComeCloseToTheBoundOfTheSVD(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 9))
+	for _, shape := range [][3]int{{1500, 90, 6}, {80, 1100, 10}, {400, 20, 5}} {
+		rows, cols, k := shape[0], shape[1], shape[2]
+		entry := func(_, _ int) float64 { return rng.ExpFloat64() }
+		x := product(filled(rows, k, entry), filled(cols, k, entry))
+		x.Apply(func(_, _ int, v float64) float64 { return v + rng.Float64() }, x)
+		var svd mat.SVD
+		svd.Factorize(x, mat.SVDNone)
+		bound := floats.Norm(svd.Values(nil)[k:], 2) / mat.Norm(x, 2)
+		_, result := fit(t, Problem{X: engine.InMemory(x)}, Options{Components: k, Loss: Frobenius, MaxIterations: 2000})
+		if ratio := result.RelativeError / bound; ratio < 0.9999 || ratio > 1.01 || result.StoppedBy == OutOfSteps {
+			t.Errorf("%v: %g times the bound, stopped by %s", shape, ratio, result.StoppedBy)
+		}
+	}
 }
 
 func TestSameBytesOnAnyCoresAndFromDisk(t *testing.T) {

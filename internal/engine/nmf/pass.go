@@ -95,47 +95,6 @@ func (p *pass) eachPanel(ctx context.Context, f factor, body func(w *worker) err
 	return kernel.Sum(losses), err
 }
 
-// worker is one core's scratch space, and the panel that it is on.
-type worker struct {
-	pass         *pass
-	panel, width int
-	// a is the panel of the factor that is being updated.
-	a block
-	// up, down, loss and curvature are the sums that overTiles leaves. Up and down are k × lanes.
-	// Curvature has k² rows, of which those for the upper triangle are set.
-	up, down, curvature block
-	loss                float64
-	// zeros, and spare for the solvers, are k × lanes.
-	zeros block
-	spare [7]block
-	// These hold a, up and a row of curvature with a row for each lane, for sparse tiles.
-	aTurned, upTurned, rowTurned, padded block
-	buffers                              [5][]float32
-	ones, tethered                       []float32
-}
-
-func newWorker(k int) *worker {
-	panel := func() block { return kernel.New[float32](k, lanes) }
-	turned := func() block { return kernel.NewGathered[float32](lanes, k) }
-	w := &worker{up: panel(), down: panel(), zeros: panel(), aTurned: turned(), upTurned: turned(), rowTurned: turned()}
-	w.padded = kernel.New[float32](w.aTurned.Stride, lanes)
-	for i := range w.spare {
-		w.spare[i] = panel()
-	}
-	w.ones = make([]float32, max(k, lanes)*lanes)
-	fill(w.ones, 1)
-	return w
-}
-
-// turn transposes a panel into padded rows. It goes through a padded copy, because only whole vectors are fast.
-func (w *worker) turn(dst, src block) {
-	copy(w.padded.Data, src.Data)
-	kernel.Transpose(kernel.Wrap(dst.Data, lanes, dst.Stride), w.padded)
-}
-
-// cells returns scratch space i, with room for a tile.
-func (w *worker) cells(i int, t tile) []float32 { return aligned(&w.buffers[1+i], len(t.x)) }
-
 // overTiles clears the sums, and lets visit add each of the panel's tiles to them.
 func (w *worker) overTiles(ctx context.Context, curved bool, visit func(w *worker, t tile)) error {
 	const fewPanels, fewestTiles, mostPieces = 8, 32, 16
@@ -188,7 +147,7 @@ func (w *worker) sumTiles(ctx context.Context, tiles []tile, curved bool, visit 
 		w.turn(w.aTurned, w.a)
 	}
 	for i, t := range tiles {
-		t, err := p.open(t, &w.buffers[0])
+		t, err := p.open(t, &w.read)
 		if err == nil && (curved || i%64 == 63) {
 			err = ctx.Err()
 		}
@@ -250,13 +209,13 @@ func (w *worker) addCurvature(t tile, cells []float32) {
 			}
 			clear(w.rowTurned.Data)
 			kernel.SparseMulAdd(w.rowTurned, p.gathered, t.at, scaled)
-			row := kernel.Wrap(aligned(&w.buffers[4], k*lanes), k, lanes)
+			row := kernel.Wrap(aligned(&w.brief, k*lanes), k, lanes)
 			kernel.Transpose(row, w.rowTurned)
 			kernel.Axpy(rows.Data, 1, row.Data[c*lanes:])
 			continue
 		}
 		fixed := p.fixed.used(t.far)
-		pairs := kernel.Wrap(aligned(&w.buffers[4], k*lanes), k-c, fixed.Cols)
+		pairs := kernel.Wrap(aligned(&w.brief, k*lanes), k-c, fixed.Cols)
 		for d := c; d < k; d++ {
 			kernel.Times(pairs.Row(d-c), fixed.Row(c), fixed.Row(d))
 		}
@@ -268,29 +227,7 @@ func (w *worker) addCurvature(t tile, cells []float32) {
 func (w *worker) addDiagonal(t tile, cells []float32) {
 	fixed := w.pass.fixed.used(t.far)
 	squares := fixed
-	squares.Data = aligned(&w.buffers[4], len(fixed.Data))
+	squares.Data = aligned(&w.brief, len(fixed.Data))
 	kernel.Times(squares.Data, fixed.Data, fixed.Data)
 	w.addDense(w.down, squares, cells)
-}
-
-// laneSums is a number for each lane.
-type laneSums [lanes]float32
-
-// dots returns Σ x·y down each lane of two panels.
-func (w *worker) dots(x, y block) (sums laneSums) {
-	product := kernel.Wrap(aligned(&w.buffers[4], len(x.Data)), x.Rows, lanes)
-	kernel.Times(product.Data, x.Data, y.Data)
-	kernel.Mul(kernel.Wrap(sums[:], 1, lanes), kernel.Wrap(w.ones, 1, x.Rows), product)
-	return sums
-}
-
-// isSmall reports whether, in every lane, step is shorter than share of the length of w.a.
-func (w *worker) isSmall(step block, share float32) bool {
-	steps, sizes := w.dots(step, step), w.dots(w.a, w.a)
-	for lane := range w.width {
-		if steps[lane] > share*share*sizes[lane] {
-			return false
-		}
-	}
-	return true
 }

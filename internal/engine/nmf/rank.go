@@ -78,7 +78,7 @@ func CompareRanks(ctx context.Context, p Problem, d *Data, opts RankOptions) (*R
 func (o *Options) setRank(s *Summary, k int) {
 	const tightest = 1e-5
 	if o.Components = k; o.Tolerance == 0 {
-		o.Tolerance = max(tightest, DefaultTolerance(s, o.Loss, k))
+		o.Tolerance = max(tightest, defaultTolerance(s, o.Loss, k))
 	}
 }
 

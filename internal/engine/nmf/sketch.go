@@ -1,6 +1,7 @@
 package nmf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -20,7 +21,8 @@ type sketch struct {
 }
 
 // newSketch finds k directions and some spare ones by randomised subspace iteration (Halko et al. 2011).
-func (d *Data) newSketch(ctx context.Context, rng *rand.Rand, k int, ceiling float32) (*sketch, error) {
+// It sees the data held at or below ceiling, and times the emphasis of each axis if there is any.
+func (d *Data) newSketch(ctx context.Context, rng *rand.Rand, k int, ceiling float32, emphasis [2][]float32) (*sketch, error) {
 	short, rounds := Mixing, 2
 	if d.Rows < d.Cols {
 		short = Sources
@@ -29,9 +31,18 @@ func (d *Data) newSketch(ctx context.Context, rng *rand.Rand, k int, ceiling flo
 		rounds = 5 // The spectra of sparse counts fall slowly, and their products are cheap.
 	}
 	s := d.workshop(min(k+spareDirections, d.length(short)))
+	multiply := func(axis Axis, by factor) (factor, error) {
+		if emphasis[axis] == nil {
+			return s.multiply(ctx, axis, by, ceiling)
+		}
+		weighted := newFactor(by.k, by.n)
+		err := weighted.weigh(ctx, by, emphasis[axis.Other()])
+		product, err2 := s.multiply(ctx, axis, weighted, ceiling)
+		return product, cmp.Or(err, err2, product.weigh(ctx, product, emphasis[axis]))
+	}
 	basis := randomFactor(rng, s.k, d.length(short), -1, 1)
 	for round := 0; ; round++ {
-		image, err := s.multiply(ctx, short.Other(), basis, ceiling)
+		image, err := multiply(short.Other(), basis)
 		if round == rounds {
 			found := &sketch{short: short}
 			found.f[short], found.f[short.Other()] = basis, image
@@ -41,7 +52,7 @@ func (d *Data) newSketch(ctx context.Context, rng *rand.Rand, k int, ceiling flo
 			image, err = orthonormal(ctx, image)
 		}
 		if err == nil {
-			basis, err = s.multiply(ctx, short, image, ceiling)
+			basis, err = multiply(short, image)
 		}
 		if err == nil {
 			basis, err = orthonormal(ctx, basis)
@@ -50,6 +61,28 @@ func (d *Data) newSketch(ctx context.Context, rng *rand.Rand, k int, ceiling flo
 			return nil, err
 		}
 	}
+}
+
+// multiply returns the product of the data, held at or below ceiling, with a factor of the other axis.
+func (s *workshop) multiply(ctx context.Context, axis Axis, by factor, ceiling float32) (factor, error) {
+	out := newFactor(by.k, s.length(axis))
+	p, err := s.begin(ctx, axis, by)
+	if err != nil {
+		return out, err
+	}
+	_, err = p.eachPanel(ctx, out, func(w *worker) error {
+		err := w.overTiles(ctx, false, func(w *worker, t tile) {
+			cells := t.x
+			if ceiling < 1 {
+				cells = w.cells(0, t)
+				kernel.Clamp(cells, t.x, 0, ceiling)
+			}
+			w.addUp(t, cells)
+		})
+		copy(w.a.Data, w.up.Data)
+		return err
+	})
+	return out, err
 }
 
 // orthonormal returns a basis of f's components, by Cholesky QR. Directions that f lacks stay short.

@@ -148,6 +148,7 @@ func (s *workshop) solveLeastSquares(ctx context.Context, axis Axis, f [2]factor
 		if emphasis, err = s.emphasis(ctx, axis.Other()); err == nil {
 			fixed = newFactor(fixed.k, fixed.n)
 			q, err = emphasised(ctx, f[axis.Other()], emphasis, fixed)
+			err = cmp.Or(err, fixed.weigh(ctx, fixed, emphasis))
 		}
 	} else {
 		var ridge []float64

@@ -26,18 +26,20 @@ func (s *descent) start(ctx context.Context, i int) (err error) {
 		}
 	}
 	rng := rand.New(rand.NewPCG(s.Seed, uint64(i))) //nolint:gosec // A seeded start.
+	init := s.Init
+	if i > 0 {
+		init = Random
+	}
 	switch {
 	case i == 0 && s.StartFrom != nil:
 		return s.resume(ctx)
-	case i > 0 || s.Init == Random:
+	case s.isDenseKL():
+		return s.startByChiSquared(ctx, rng, init)
+	case init == Random:
 		s.f = s.randomStart(rng, s.k)
-	default:
-		err = s.startFromSVD(ctx, rng)
+		return nil
 	}
-	if err == nil && s.isDenseKL() {
-		return s.approachByChiSquared(ctx)
-	}
-	return err
+	return s.startFromSVD(ctx, rng)
 }
 
 // resume starts from a given mixing, and the sources that suit it.
@@ -72,30 +74,6 @@ func (d *Data) randomStart(rng *rand.Rand, k int) [2]factor {
 	return [2]factor{randomFactor(rng, k, d.Rows, size/100, 2*size), randomFactor(rng, k, d.Cols, size/100, 2*size)}
 }
 
-// multiply returns the product of the data, held at or below ceiling, with a factor of the other axis.
-func (s *workshop) multiply(ctx context.Context, axis Axis, by factor, ceiling float32) (factor, error) {
-	out := newFactor(by.k, s.length(axis))
-	p, err := s.begin(ctx, axis, by)
-	if err != nil {
-		return out, err
-	}
-	_, err = p.eachPanel(ctx, out, func(w *worker) error {
-		err := w.overTiles(ctx, false, func(w *worker, t tile) {
-			cells := t.x
-			if ceiling < 1 {
-				cells = w.cells(0, t)
-				for i, v := range t.x {
-					cells[i] = min(v, ceiling)
-				}
-			}
-			w.addUp(t, cells)
-		})
-		copy(w.a.Data, w.up.Data)
-		return err
-	})
-	return out, err
-}
-
 // startFromSVD starts from the leading singular vectors of the data.
 func (s *descent) startFromSVD(ctx context.Context, rng *rand.Rand) (err error) {
 	ceiling, lift := float32(1), 0.01
@@ -107,14 +85,13 @@ func (s *descent) startFromSVD(ctx context.Context, rng *rand.Rand) (err error) 
 			return err
 		}
 	}
-	sketch, err := s.newSketch(ctx, rng, s.k, ceiling)
+	sketch, err := s.newSketch(ctx, rng, s.k, ceiling, [2][]float32{})
 	if err == nil {
-		s.f, err = sketch.singularPairs(ctx, s.k)
+		s.f, err = sketch.nndsvd(ctx, s.k, lift*s.typicalEntry(s.k))
 	}
 	if err != nil {
 		return err
 	}
-	nndsvd(s.f, float32(max(leastEntry, lift*s.typicalEntry(s.k))))
 	if s.Solver == HALS && s.isLeastSquares(s.Loss) && !s.sparse && min(s.Rows, s.Cols) > 3*(s.k+spareDirections) {
 		return s.approachBySketch(ctx, sketch)
 	}
@@ -123,8 +100,12 @@ func (s *descent) startFromSVD(ctx context.Context, rng *rand.Rand) (err error) 
 
 // nndsvd keeps the larger of the two non-negative parts of each singular term (Boutsidis
 // and Gallopoulos 2008), and lifts all entries to least.
-func nndsvd(f [2]factor, least float32) {
-	for c := range f[Sources].k {
+func (s *sketch) nndsvd(ctx context.Context, k int, least float64) ([2]factor, error) {
+	f, err := s.singularPairs(ctx, k)
+	if err != nil {
+		return f, err
+	}
+	for c := range k {
 		var above, below [2]float64
 		for axis := range f {
 			above[axis], below[axis] = f[axis].partLengths(c)
@@ -135,34 +116,22 @@ func nndsvd(f [2]factor, least float32) {
 		}
 		for axis := range f {
 			gain := float32(sign * math.Sqrt(lengths[1-axis]*reciprocal(lengths[axis])))
-			f[axis].eachRun(c, func(_ int, run []float32) {
-				kernel.Scale(run, gain, run)
-			})
+			f[axis].eachRun(c, func(_ int, run []float32) { kernel.Scale(run, gain, run) })
 		}
 	}
 	for axis := range f {
-		f[axis].lift(least)
+		f[axis].lift(float32(max(leastEntry, least)))
 	}
+	return f, nil
 }
 
 // partLengths returns the lengths of the positive and the negative part of component c.
 func (f factor) partLengths(c int) (above, below float64) {
-	var positive, last laneSums
+	var positive laneSums
 	f.eachRun(c, func(_ int, run []float32) {
-		copy(positive[:], run)
-		kernel.Extrapolate(positive[:len(run)], last[:], 0) // With no step, this only clips at zero.
+		kernel.Clamp(positive[:], run, 0, math.MaxFloat32)
 		squares := float64(kernel.Dot(run, positive[:]))
 		above, below = above+squares, below+float64(kernel.Dot(run, run))-squares
 	})
 	return math.Sqrt(above), math.Sqrt(max(0, below))
-}
-
-// lift raises every entry to at least least.
-func (f factor) lift(least float32) {
-	var ones [16 * lanes]float32
-	fill(ones[:], 1)
-	for i := 0; i < len(f.data); i += len(ones) {
-		run := f.data[i:min(len(f.data), i+len(ones))]
-		kernel.Rescale(run, ones[:len(run)], ones[:], least)
-	}
 }

@@ -56,7 +56,7 @@ func (w *worker) halsStep(q quadratic) {
 // leastSquaresRule is Lee and Seung's rule a ← a·(bx)/(bbᵀa + λ), given w.up less λ.
 func (w *worker) leastSquaresRule(q quadratic, linear []float64) {
 	kernel.Mul(w.down, q.gram, w.a)
-	up := w.spare[0]
+	up := w.pull
 	copy(up.Data, w.up.Data)
 	for c, v := range linear {
 		kernel.Affine(up.Row(c), 1, up.Row(c), float32(v))
@@ -99,7 +99,7 @@ const (
 // bounds, by coordinate descent. The model has the gradient in w's sums, and the shared
 // curvature or, if that is nil, the lane's own. Settle takes the given sweep often enough.
 func (w *worker) newtonStep(step block, o *objective, shared *quadratic, settle func(sweep func())) {
-	lower := w.spare[0]
+	lower := w.lower
 	reach := float32(1)
 	if o.loss == KL {
 		reach = 0.9 // KL is infinite where the model is zero, which a parabola does not know.
@@ -118,7 +118,7 @@ func (w *worker) newtonStep(step block, o *objective, shared *quadratic, settle 
 
 // completeCurvature mirrors each lane's curvature, adds the ridge, and returns the reciprocals of the diagonal.
 func (w *worker) completeCurvature(ridge []float64) block {
-	inverse, k := w.spare[1], w.a.Rows
+	inverse, k := w.inverse, w.a.Rows
 	for c := range k {
 		for d := range c {
 			copy(w.curvature.Row(c*k+d), w.curvature.Row(d*k+c))
@@ -137,7 +137,7 @@ func (w *worker) completeCurvature(ridge []float64) block {
 // stretchedStep is newtonStep for a curvature that has the lane's own diagonal, from w.down, and
 // the shared one's correlations. Stretching each entry turns that into the shared form.
 func (w *worker) stretchedStep(step, lower block, shared *quadratic, damping float32, settle func(sweep func())) {
-	stretch, shrink := w.down, w.spare[1]
+	stretch, shrink := w.down, w.inverse
 	for c, inverse := range shared.inverse {
 		kernel.Scale(stretch.Row(c), inverse*damping, stretch.Row(c))
 	}
@@ -146,7 +146,7 @@ func (w *worker) stretchedStep(step, lower block, shared *quadratic, damping flo
 	copy(shrink.Data, stretch.Data)
 	kernel.Quotient(shrink.Data, w.ones[:len(shrink.Data)], 0)
 	kernel.Times(w.up.Data, w.up.Data, shrink.Data)
-	stretched := w.spare[5]
+	stretched := w.stretched
 	clear(stretched.Data)
 	settle(func() {
 		kernel.Sweep(stretched, w.up, lower, shared.gram, shared.inverse)
@@ -160,20 +160,14 @@ func (w *worker) curvedStep(ctx context.Context, o *objective, shared *quadratic
 	if err := w.differentiate(ctx, o, wants{loss: wantLoss, curvature: shared == nil, diagonal: shared != nil}); err != nil {
 		return err
 	}
-	step := w.spare[2]
+	step := w.step
 	w.newtonStep(step, o, shared, func(sweep func()) {
 		for range max(4, w.pass.sweepsPerProduct()) {
 			sweep()
 		}
 	})
 	if kernel.Axpy(w.a.Data, 1, step.Data); o.loss == KL {
-		w.keepPositive()
+		atLeast(w.a.Data, leastEntry)
 	}
 	return nil
-}
-
-// keepPositive lifts the panel's entries to leastEntry.
-func (w *worker) keepPositive() {
-	ones := w.ones[:len(w.a.Data)]
-	kernel.Rescale(w.a.Data, ones, ones, leastEntry)
 }

@@ -42,6 +42,10 @@ var factorKernels = []kernel{
 		params: "x *F, up *F, down *F, n int, least F", only: 4, body: rescale,
 	},
 	{
+		name: "Clamp", doc: "stores in dst the values of x, held between least and most.",
+		params: "dst *F, x *F, n int, least F, most F", only: 4, body: clamp,
+	},
+	{
 		name: "Root", doc: "replaces x by √max(x, least).",
 		params: "x *F, n int, least F", only: 4, body: root,
 	},
@@ -276,6 +280,16 @@ func rescale(v *machine) {
 		v.apply(div, value, value, divisor)
 		v.apply(maximum, value, value, least)
 		c.write(x, value)
+	})
+}
+
+func clamp(v *machine) {
+	dst, x, least, most := v.arg("dst"), v.arg("x"), v.scalar("least"), v.scalar("most")
+	v.each(v.param("n"), 2, func(c cursor) {
+		value := c.read(x)
+		v.apply(maximum, value, value, least)
+		v.apply(minimum, value, value, most)
+		c.write(dst, value)
 	})
 }
 

@@ -168,6 +168,24 @@ func rescaleAVX512F32(x *float32, up *float32, down *float32, n int, least float
 //go:noescape
 func rescaleAVX2F32(x *float32, up *float32, down *float32, n int, least float32)
 
+// Clamp stores in dst the values of x, held between least and most.
+func Clamp(dst *float32, x *float32, n int, least float32, most float32) {
+	switch {
+	case Active == AVX512:
+		clampAVX512F32(dst, x, n, least, most)
+	case Active == AVX2:
+		clampAVX2F32(dst, x, n, least, most)
+	default:
+		panic(errPortable)
+	}
+}
+
+//go:noescape
+func clampAVX512F32(dst *float32, x *float32, n int, least float32, most float32)
+
+//go:noescape
+func clampAVX2F32(dst *float32, x *float32, n int, least float32, most float32)
+
 // Root replaces x by √max(x, least).
 func Root(x *float32, n int, least float32) {
 	switch {

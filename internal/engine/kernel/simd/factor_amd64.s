@@ -4098,6 +4098,120 @@ l5:
 	VZEROUPPER
 	RET
 
+// func clampAVX512F32(dst *float32, x *float32, n int, least float32, most float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·clampAVX512F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), BX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS least+24(FP), Z0
+	VBROADCASTSS most+28(FP), Z1
+	MOVQ         n+16(FP), DX
+	MOVQ         $+0, SI
+	CMPQ         DX, $+32
+	JLT          l1
+
+l2:
+	VMOVUPS (CX)(SI*1), Z2
+	VMAXPS  Z0, Z2, Z2
+	VMINPS  Z1, Z2, Z2
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z2
+	VMAXPS  Z0, Z2, Z2
+	VMINPS  Z1, Z2, Z2
+	VMOVUPS Z2, 64(BX)(SI*1)
+	ADDQ    $+128, SI
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     l2
+
+l1:
+	CMPQ DX, $+16
+	JLT  l3
+
+l4:
+	VMOVUPS (CX)(SI*1), Z2
+	VMAXPS  Z0, Z2, Z2
+	VMINPS  Z1, Z2, Z2
+	VMOVUPS Z2, (BX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     l4
+
+l3:
+	CMPQ      DX, $+1
+	JLT       l5
+	MOVQ      $-1, AX
+	BZHIQ     DX, AX, AX
+	KMOVW     AX, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z2
+	VMAXPS    Z0, Z2, Z2
+	VMINPS    Z1, Z2, Z2
+	VMOVUPS   Z2, K1, (BX)(SI*1)
+
+l5:
+	VZEROUPPER
+	RET
+
+// func clampAVX2F32(dst *float32, x *float32, n int, least float32, most float32)
+// Requires: AVX
+TEXT ·clampAVX2F32(SB), NOSPLIT, $32-32
+	MOVQ         dst+0(FP), BX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS least+24(FP), Y0
+	VBROADCASTSS most+28(FP), Y1
+	MOVQ         n+16(FP), DX
+	MOVQ         $+0, SI
+	CMPQ         DX, $+16
+	JLT          l1
+
+l2:
+	VMOVUPS (CX)(SI*1), Y2
+	VMAXPS  Y0, Y2, Y2
+	VMINPS  Y1, Y2, Y2
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y2
+	VMAXPS  Y0, Y2, Y2
+	VMINPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(BX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     l2
+
+l1:
+	CMPQ DX, $+8
+	JLT  l3
+
+l4:
+	VMOVUPS (CX)(SI*1), Y2
+	VMAXPS  Y0, Y2, Y2
+	VMINPS  Y1, Y2, Y2
+	VMOVUPS Y2, (BX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     l4
+
+l3:
+	CMPQ       DX, $+1
+	JLT        l5
+	LEAQ       ramp<>+32(SB), AX
+	NEGQ       DX
+	VMOVDQU    (AX)(DX*4), Y2
+	NEGQ       DX
+	VMOVDQU    Y2, (SP)
+	VMOVDQU    (SP), Y2
+	VMASKMOVPS (CX)(SI*1), Y2, Y2
+	VMAXPS     Y0, Y2, Y2
+	VMINPS     Y1, Y2, Y2
+	VMOVDQU    (SP), Y3
+	VMASKMOVPS Y2, Y3, (BX)(SI*1)
+
+l5:
+	VZEROUPPER
+	RET
+
 // func rootAVX512F32(x *float32, n int, least float32)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·rootAVX512F32(SB), NOSPLIT, $0-20

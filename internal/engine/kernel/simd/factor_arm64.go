@@ -118,6 +118,19 @@ func Rescale(x *float32, up *float32, down *float32, n int, least float32) {
 //go:noescape
 func rescaleNEONF32(x *float32, up *float32, down *float32, n int, least float32)
 
+// Clamp stores in dst the values of x, held between least and most.
+func Clamp(dst *float32, x *float32, n int, least float32, most float32) {
+	switch {
+	case Active == NEON:
+		clampNEONF32(dst, x, n, least, most)
+	default:
+		panic(errPortable)
+	}
+}
+
+//go:noescape
+func clampNEONF32(dst *float32, x *float32, n int, least float32, most float32)
+
 // Root replaces x by √max(x, least).
 func Root(x *float32, n int, least float32) {
 	switch {

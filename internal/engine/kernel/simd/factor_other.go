@@ -68,6 +68,14 @@ func Rescale(x *float32, up *float32, down *float32, n int, least float32) {
 	}
 }
 
+// Clamp stores in dst the values of x, held between least and most.
+func Clamp(dst *float32, x *float32, n int, least float32, most float32) {
+	switch {
+	default:
+		panic(errPortable)
+	}
+}
+
 // Root replaces x by √max(x, least).
 func Root(x *float32, n int, least float32) {
 	switch {
