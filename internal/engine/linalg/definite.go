@@ -11,10 +11,12 @@ import (
 // AddRowProducts adds a·aᵀ to the upper triangle of c. The cores share out bands of
 // the one matrix, since a copy of it for each could outweigh the data.
 func AddRowProducts(ctx context.Context, c, a matrix) error {
-	const rows = 96
+	const rows = 48
 	return parallel.For(ctx, parallel.Pieces(a.Rows, rows), func(i int) error {
 		top, bottom := parallel.Piece(i, a.Rows, rows)
-		kernel.MulTAdd(c.RowRange(top, bottom).ColRange(top, a.Rows), a.RowRange(top, bottom), a.RowRange(top, a.Rows))
+		sums, band := c.RowRange(top, bottom), a.RowRange(top, bottom)
+		kernel.GramAdd(sums.ColRange(top, bottom), band)
+		kernel.MulTAdd(sums.ColRange(bottom, a.Rows), band, a.RowRange(bottom, a.Rows))
 		return nil
 	})
 }

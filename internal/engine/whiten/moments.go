@@ -29,7 +29,7 @@ type Moments struct {
 	// retained is the data less shift, a channel a row, if Measure was asked to keep it.
 	retained kernel.Mat[float32]
 	shift    []float64
-	// reducing is the data as Leading read them, if it found the axes.
+	// reducing is the data as they were read for the axes, where that was in float32.
 	reducing *standardised
 }
 
@@ -122,7 +122,7 @@ func (m *Moments) Centred() engine.Matrix { return view.Shifted(m.x, m.Mean) }
 
 // Project returns the k signals weights·(x − mean), one a row.
 func (m *Moments) Project(ctx context.Context, weights *mat.Dense) (kernel.Mat[float32], error) {
-	if m.reducing != nil {
+	if m.reducing != nil && m.suitsSingle(weights) {
 		return m.reducing.project(ctx, scaleColumns(mat.DenseCopyOf(weights), m.Deviation))
 	}
 	k, cols := weights.Dims()

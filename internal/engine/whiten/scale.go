@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -71,8 +72,8 @@ func (s Scale) groups(deviations []float64, kinds []string) []Group {
 		kinds = make([]string, len(channels))
 	}
 	if s == ScaleAuto {
-		slices.SortStableFunc(channels, func(a, b int) int {
-			return cmp.Or(cmp.Compare(kinds[a], kinds[b]), cmp.Compare(deviations[a], deviations[b]))
+		slices.SortFunc(channels, func(a, b int) int {
+			return cmp.Or(strings.Compare(kinds[a], kinds[b]), cmp.Compare(deviations[a], deviations[b]), a-b)
 		})
 	}
 	var groups []Group

@@ -26,7 +26,11 @@ type wideData struct {
 
 func loadWide[F kernel.Float](ctx context.Context, m *Moments) (wideData, error) {
 	cols := len(m.Mean)
-	data, err := load[F](ctx, view.Scaled(m.Centred(), reciprocals(m.Deviation)))
+	all := m.standardised(view.Spans{{Start: 0, End: m.Samples}})
+	data, err := load[F](ctx, all.x)
+	if single, ok := any(data).(kernel.Mat[float32]); ok {
+		all.held, m.reducing = single, all
+	}
 	return wideData{
 		rows: m.Samples, panels: view.Spans{{Start: 0, End: cols}}.Cut(max(504, (1<<16)/m.Samples)),
 		load: func(dst view.Block, panel view.Span) { kernel.Copy(dst, data.ColRange(panel.Start, panel.End)) },

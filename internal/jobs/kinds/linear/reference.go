@@ -42,8 +42,8 @@ func (in *Input) references() ([]int, error) {
 	}
 	var channels []int
 	for j, c := range in.Table.Channels {
-		upper := strings.ToUpper(c.Name) // Among thousands of genes, the patterns alone would be slow.
-		mayMatch := strings.Contains(upper, "EOG") || strings.Contains(upper, "ECG") || strings.Contains(upper, "EKG")
+		// Among thousands of genes, the patterns alone would be slow.
+		mayMatch := strings.ContainsAny(c.Name, "gG") && strings.ContainsAny(c.Name, "oOcCkK")
 		if c.Type == dataset.EOG || c.Type == dataset.ECG || (mayMatch && (eyeName.MatchString(c.Name) || heartName.MatchString(c.Name))) {
 			channels = append(channels, j)
 		}
