@@ -1,8 +1,8 @@
 """Readers and writers of text, NumPy, audio and omics files.
 
 icad's reading is a whole upload: receiving the file, parsing it, and syncing both it and the matrix to disk.
-A peer that parses only loads the file into memory. Loading a binary file is next to no work, so there the peer
-also keeps what icad keeps: it copies the file, saves the matrix, and syncs both.
+A peer only loads the file into memory. For a binary file the disk decides that contest, so there a second row
+has the peer keep what icad keeps: it copies the file, saves the matrix, and syncs both.
 """
 
 import gzip
@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,19 +42,27 @@ def reading(b: Bench, file: Path, peer: str, load: Callable[[], Array], truth: A
     return Row(peer, ours, theirs, target=1, quality=mismatch(stored(b, ours.value["id"]), theirs.value, truth), work=work)
 
 
-def storing(file: Path, load: Callable[[], Array]) -> Callable[[], Array]:
+def storing(files: list[Path], load: Callable[[], Array]) -> Callable[[], Array]:
     """Add to a peer's load the storing that an upload includes."""
 
     def run() -> Array:
         matrix = load()
-        with file.open("rb") as source, file.with_name("kept").open("wb") as kept:
-            shutil.copyfileobj(source, kept, 1 << 20)
+        with files[0].with_name("kept").open("wb") as kept:
+            for file in files:
+                with file.open("rb") as source:
+                    shutil.copyfileobj(source, kept, 1 << 20)
             np.save(kept, matrix)
             kept.flush()
             os.fsync(kept.fileno())
         return matrix
 
     return run
+
+
+def reading_binary(b: Bench, file: Path, peer: str, load: Callable[[], Array], truth: Array, **options: Any) -> Iterator[Row]:
+    row = reading(b, file, peer, load, truth, **options)
+    yield row
+    yield replace(row, against=f"{peer}, storing", peer=b.peer(storing([file], load)))
 
 
 def read_text(b: Bench, samples: int, channels: int, form: str) -> Row:
@@ -181,25 +190,27 @@ def sparse_writers(b: Bench) -> Iterator[Row]:
 def npy(b: Bench) -> Iterator[Row]:
     x = recording(b, 300_000, 64).astype(np.float32)
     file = b.save(x)
-    yield reading(b, file, "numpy.load, storing", storing(file, lambda: np.load(file)), x)
+    yield from reading_binary(b, file, "numpy.load", lambda: np.load(file), x)
     b.save(np.ascontiguousarray(x.T))
-    load = storing(file, lambda: np.ascontiguousarray(np.load(file).T))
-    yield reading(b, file, "numpy.load, storing", load, x, "rows=channels", rows="channels")
+    yield from reading_binary(
+        b, file, "numpy.load", lambda: np.ascontiguousarray(np.load(file).T), x, work="rows=channels", rows="channels"
+    )
 
 
 @case("read npz 64x100000")
 def npz(b: Bench) -> Iterator[Row]:
     x, file = recording(b, 100_000, 64).astype(np.float32), b.folder / "input.npz"
     np.savez_compressed(file, data=x)
-    yield reading(b, file, "numpy.load, storing", storing(file, lambda: np.load(file)["data"]), x)
+    yield from reading_binary(b, file, "numpy.load", lambda: np.load(file)["data"], x)
 
 
 @case("read wav 4x3000000")
 def wav(b: Bench) -> Iterator[Row]:
     codes, file = (recording(b, 3_000_000, 4) * 50).astype(np.int16), b.folder / "input.wav"
     scipy.io.wavfile.write(file, 48_000, codes)
-    load = storing(file, lambda: scipy.io.wavfile.read(file)[1] / np.float32(32768))
-    yield reading(b, file, "scipy.io.wavfile, storing", load, codes / 32768)
+    yield from reading_binary(
+        b, file, "scipy.io.wavfile", lambda: scipy.io.wavfile.read(file)[1] / np.float32(32768), codes / 32768
+    )
 
 
 @case("write 32x50000")

@@ -11,6 +11,7 @@ import nibabel as nib
 import numpy as np
 import scipy.io
 
+from cases.formats import storing
 from harness import Bench, Row, Timed, case
 from harness.daemon import Array, Json
 from harness.signals import mixture
@@ -107,6 +108,13 @@ def nibabel_reads(path: Path) -> object:
     return loaded.get_fdata()
 
 
+def values(loaded: Any) -> Array:
+    """Take the matrix from what MNE, SciPy or nibabel loaded."""
+    if isinstance(loaded, mne.io.BaseRaw):
+        return np.asarray(loaded.get_data())
+    return np.asarray(loaded["x"] if isinstance(loaded, dict) else loaded)
+
+
 # For each format: how to make a file of so many tenths of the usual size, the peer, and how it reads.
 READERS: dict[str, tuple[Callable[[Bench, int], list[Path]], str, Callable[[Path], object]]] = {
     "edf": (lambda b, n: save_edf(b, eeg(b, n * SAMPLES // 10), "edf"), "MNE", mne_reads),
@@ -126,7 +134,9 @@ def add_reader(name: str) -> None:
     @case(f"lab read {name}")
     def against_peer(b: Bench) -> Iterator[Row]:
         files = make(b, 10)
-        yield Row(peer, reading(b, files), b.peer(lambda: peer_reads(files[0])), 1)
+        ours = reading(b, files)
+        yield Row(peer, ours, b.peer(lambda: peer_reads(files[0])), 1)
+        yield Row(f"{peer}, storing", ours, b.peer(storing(files, lambda: values(peer_reads(files[0])))), 1)
 
     @case(f"lab read {name} at ten times the size", long=True)
     def tenfold(b: Bench) -> Iterator[Row]:

@@ -205,7 +205,7 @@ func readFull(r io.ReaderAt, dst []byte, offset int64) error {
 	switch {
 	case n == len(dst):
 		return nil
-	case err == io.EOF: //nolint:errorlint // ReaderAt returns io.EOF itself.
+	case err == io.EOF:
 		return corrupt("it is cut short")
 	}
 	return fmt.Errorf("read stored matrix: %w", err)

@@ -118,10 +118,9 @@ func (t *top) tally(r record) (columns, numbers, texts, words int) {
 			continue
 		}
 		columns++
-		switch text, kind := r.at(j); {
-		case kind == numberCell:
+		if text, kind := r.at(j); kind == numberCell {
 			numbers++
-		case kind == textCell:
+		} else if kind == textCell {
 			texts++
 			if !looksMeasured(text) {
 				words++

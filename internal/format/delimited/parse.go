@@ -261,13 +261,12 @@ func (p *part) setAside(j int, text []byte) {
 	c := &p.columns[j]
 	if isTime := j == p.time && !p.clock; isTime || c.role == textRole || p.mark != '.' {
 		n, kind := p.number(text)
-		switch {
-		case kind == numberCell:
+		if kind == numberCell {
 			p.numbers[j]++
 			if p.mark != '.' && j != p.nameColumn { // Downloads have decimal points.
 				text = bytes.ReplaceAll(p.respell(text), []byte{p.mark}, []byte{'.'})
 			}
-		case kind == textCell:
+		} else if kind == textCell {
 			p.words[j]++
 		}
 		if isTime {
