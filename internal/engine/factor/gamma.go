@@ -61,20 +61,11 @@ func (p population) bestShape(prior ShapePrior) float64 {
 	return low
 }
 
-// drawShape takes one step of slice sampling (Neal 2003) from the current shape.
 func (p population) drawShape(rng *rand.Rand, prior ShapePrior, current float64) float64 {
-	height := p.logDensity(current) - rng.ExpFloat64()
-	for low, high := prior.Least, prior.Most; high > low*(1+1e-12); {
-		switch a := low * math.Exp(rng.Float64()*math.Log(high/low)); {
-		case p.logDensity(a) >= height:
-			return a
-		case a < current:
-			low = a
-		default:
-			high = a
-		}
+	if prior.Least == prior.Most {
+		return current
 	}
-	return current
+	return math.Exp(slice(rng, func(log float64) float64 { return p.logDensity(math.Exp(log)) }, math.Log(prior.Least), math.Log(current), math.Log(prior.Most)))
 }
 
 // logSum adds up logarithms, taking one for many terms. Each must lie within 1e±150. Start from noLogs.

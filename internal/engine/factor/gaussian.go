@@ -132,11 +132,11 @@ func (g *Gaussian) DropOffset() {
 	g.offset, g.axes, g.scale.Centres = false, matrix{}, make([]float64, g.x.Rows)
 }
 
-// assess measures shares of the variance, and the error against the centred data.
+// assess measures shares of the variance, and with an offset, the error against the centred data.
 func (g *Gaussian) assess(ctx context.Context, at *state) ([]float64, float64, error) {
-	s, y, total, squaredError := at.factors[sources], at.factors[mixing], 0.0, 0.0
+	s, y, total, variance, squaredError := at.factors[sources], at.factors[mixing], 0.0, 0.0, 0.0
 	for j := range g.x.Rows {
-		total += centredSquares(g.x.Row(j))
+		total, variance = total+squares(g.x.Row(j)), variance+centredSquares(g.x.Row(j))
 	}
 	type part struct {
 		model        matrix
@@ -161,7 +161,7 @@ func (g *Gaussian) assess(ctx context.Context, at *state) ([]float64, float64, e
 		shares[c] = centredSquares(s.Row(c)) * squares(y.Row(c))
 		sum += shares[c]
 	}
-	kernel.Scale(shares, max(tiniest, 1-squaredError/total)/sum, shares)
+	kernel.Scale(shares, max(tiniest, 1-squaredError/variance)/sum, shares)
 	return shares, math.Sqrt(squaredError / total), err
 }
 

@@ -72,32 +72,56 @@ func (s *gaussianChain) sweep(ctx context.Context, _ bool) error {
 	return ctx.Err()
 }
 
-// certain is log odds that round to a probability of 1.
-const certain = 100
-
-// drawScores draws each selection with its weight integrated out, and then the weight.
+// drawScores draws each selection with its weight integrated out, and then the weight. The missing
+// cells are integrated out too: held at their last draw, they would hold a sample's scores in place.
 func (s *gaussianChain) drawScores(ctx context.Context) error {
 	weighted, products := s.weigh()
-	laws := make([]conditional, s.k)
-	for c := range laws {
-		laws[c] = s.slabs[c].given(products.Row(c)[c])
-	}
-	for _, c := range s.everywhere {
-		laws[c].bias = certain
-	}
 	return s.sweepScores(ctx, weighted, products, s.rng, func(b *scoreBlock, c int, pulls, scores []float64) {
-		means, leans := b.means[:len(pulls)], b.halfOdds[:len(pulls)]
-		laws[c].evaluate(means, leans, pulls)
-		kernel.Tanh(leans) // 2·P(selected) − 1
-		deviation, on := math.Sqrt(laws[c].variance), 0
-		for i, lean := range leans {
-			if scores[i] = 0; lean == 1 || 2*b.rng.Float64()-1 < lean {
-				scores[i] = means[i] + deviation*b.rng.NormFloat64()
-				on++
+		n, y, curvature := len(pulls), s.loadings.Row(c), products.Row(c)[c]
+		means, leans, deviations, law := b.means[:n], b.halfOdds[:n], b.deviations[:n], s.slabs[c].given(curvature)
+		law.evaluate(means, leans, pulls)
+		if kernel.Affine(deviations, 0, means, math.Sqrt(law.variance)); len(b.gaps) > 0 {
+			b.discountGaps(pulls, scores, y, weighted.Row(c))
+			for i, hidden := range b.hidden[:n] {
+				if hidden > 0 {
+					own := s.slabs[c].given(max(0, curvature-hidden))
+					means[i], leans[i] = own.at(pulls[i])
+					deviations[i] = math.Sqrt(own.variance)
+				}
 			}
 		}
-		b.tallies[c] = tally{on: float64(on), sum: kernel.Sum(scores), squares: squares(scores)}
+		if kernel.Tanh(leans); slices.Contains(s.everywhere, c) {
+			kernel.Affine(leans, 0, leans, 1)
+		}
+		b.tallies[c] = drawSelected(b.rng, scores, leans, means, deviations)
+		for n, gap := range b.gaps {
+			i := int(gap.row) - b.start
+			b.shifts[n] += y[gap.col] * (scores[i] - b.before[i])
+		}
 	})
+}
+
+// discountGaps takes the missing cells out of one component's pulls, and notes their part of its curvature.
+func (b *scoreBlock) discountGaps(pulls, scores, loadings, weighted []float64) {
+	clear(b.hidden)
+	copy(b.before, scores)
+	for n, gap := range b.gaps {
+		i, j := int(gap.row)-b.start, gap.col
+		pulls[i] += weighted[j] * (b.shifts[n] - scores[i]*loadings[j])
+		b.hidden[i] += weighted[j] * loadings[j]
+	}
+}
+
+// drawSelected draws scores. Leans are 2·P(selected) − 1.
+func drawSelected(rng *rand.Rand, scores, leans, means, deviations []float64) tally {
+	on := 0
+	for i, lean := range leans {
+		if scores[i] = 0; lean == 1 || 2*rng.Float64()-1 < lean {
+			scores[i] = means[i] + deviations[i]*rng.NormFloat64()
+			on++
+		}
+	}
+	return tally{on: float64(on), sum: kernel.Sum(scores), squares: squares(scores)}
 }
 
 func (s *gaussianChain) drawNoise(residuals []float64) {

@@ -39,6 +39,40 @@ func (g *Gaussian) start(ctx context.Context, k int, seed uint64) ([]approximati
 	return []approximation{q, turned}, nil
 }
 
+// grown returns a copy with a further component, along the leading direction of the residuals over their noise.
+func (q *gaussianApproximation) grown(ctx context.Context, seed uint64) (approximation, error) {
+	const rounds = 10
+	w, m, rng := q.scores.Rows, q.x.Rows, stream(seed, -4)
+	at := newState(q.k+1, w+1, q.x.Cols, m)
+	kernel.Copy(at.factors[sources].RowRange(1, w+1), q.scores)
+	kernel.Copy(at.factors[mixing].RowRange(1, w+1), q.loadings)
+	s, y, overlaps := at.factors[sources].RowRange(0, 1), at.factors[mixing].RowRange(0, 1), kernel.New[float64](1, w)
+	// The residuals are never formed: this turns v·x into v·residuals.
+	subtractModel := func(dst, v, near, far matrix) {
+		overlaps.Clear()
+		kernel.MulTAdd(overlaps, v, near)
+		kernel.Scale(overlaps.Data, -1, overlaps.Data)
+		kernel.MulAdd(dst, overlaps, far)
+	}
+	for j := range m {
+		y.Data[j] = rng.NormFloat64() / math.Sqrt(q.precisions[j])
+	}
+	for round := 0; round < rounds && ctx.Err() == nil; round++ {
+		kernel.Times(y.Row(0), y.Row(0), q.precisions)
+		kernel.Mul(s, y, q.filled)
+		subtractModel(s, y, q.loadings, q.scores)
+		kernel.Scale(s.Row(0), 1/math.Sqrt(squares(s.Row(0))+tiniest), s.Row(0))
+		y.Clear()
+		kernel.MulTAdd(y, s, q.filled)
+		subtractModel(y, s, q.scores, q.loadings)
+	}
+	at.rescale(0, math.Sqrt(float64(m)/(squares(y.Row(0))+tiniest)))
+	larger := q.approximate(at, q.precisions, 0.9)
+	copy(larger.slabs[1:], q.slabs)
+	larger.pooling, larger.noise = q.pooling, q.noise
+	return larger, ctx.Err()
+}
+
 // resolutions returns the noise in each component's scores, as a share of their variance.
 func (q *gaussianApproximation) resolutions() []float64 {
 	_, products := q.weigh()

@@ -108,7 +108,13 @@ func (s slab) given(curvature float64) conditional {
 	return conditional{variance, s.pull, s.logOn - s.logOff + (s.logHeight+math.Log(variance))/2}
 }
 
-// evaluate stores the scores' means if selected, and half the log odds that they are.
+// at returns a score's mean if selected, and half the log odds that it is.
+func (c conditional) at(pull float64) (mean, halfOdds float64) {
+	mean = c.variance * (pull + c.shift)
+	return mean, c.bias/2 + mean*mean/(4*c.variance)
+}
+
+// evaluate is at, for many scores.
 func (c conditional) evaluate(means, halfOdds, pulls []float64) {
 	kernel.Affine(means, c.variance, pulls, c.variance*c.shift)
 	kernel.Times(halfOdds, means, means)
@@ -118,10 +124,15 @@ func (c conditional) evaluate(means, halfOdds, pulls []float64) {
 // scoreBlock is the scratch space and the sums of one block of samples.
 type scoreBlock struct {
 	*scoreSums
-	start           int
-	rng             *rand.Rand
-	pulls, model    matrix
-	means, halfOdds []float64
+	start int
+	gaps  []cell
+	// shifts has, for each gap, how far the model has moved there since it was filled.
+	shifts []float64
+	// hidden has, for each sample, the part of a component's curvature that lies in its gaps.
+	hidden, before, deviations []float64
+	rng                        *rand.Rand
+	pulls, model               matrix
+	means, halfOdds            []float64
 }
 
 // weigh returns the loadings times ψ, and their products with the loadings.
@@ -136,7 +147,7 @@ func (s *gaussianState) weigh() (weighted, products matrix) {
 }
 
 // sweepScores fills the missing cells, hands update each component's scores in turn, and renews the sums.
-// With a generator the missing cells are drawn, and without one they take the model's mean.
+// The missing cells take the model's mean. With a generator, they are drawn afresh once the scores have been.
 func (s *gaussianState) sweepScores(ctx context.Context, weighted, products matrix, rng *rand.Rand, update func(b *scoreBlock, c int, pulls, scores []float64)) error {
 	others, widest, seed := clone(products), min(s.x.Cols, blockWidth(s.x.Rows)), uint64(0)
 	kernel.Scale(others.Data, -1, others.Data)
@@ -152,15 +163,16 @@ func (s *gaussianState) sweepScores(ctx context.Context, weighted, products matr
 		start, end := s.block(number)
 		x, scores, pulls := s.filled.ColRange(start, end), s.scores.ColRange(start, end), b.pulls.ColRange(0, end-start)
 		b.clear()
-		if b.start = start; rng != nil {
+		if b.start, b.gaps = start, s.gaps[number]; rng != nil {
 			b.rng = stream(seed, number)
 		}
-		s.fill(b, s.gaps[number], scores)
+		s.fill(b, scores)
 		kernel.Mul(pulls, weighted.RowRange(0, s.k), x)
 		for c := range s.k {
 			kernel.MulAdd(pulls.RowRange(c, c+1), others.RowRange(c, c+1), scores)
 			update(b, c, pulls.Row(c), scores.Row(c))
 		}
+		s.closeGaps(b)
 		kernel.MulTAdd(b.cross, scores, x)
 		kernel.GramAdd(b.gram, scores)
 		return nil
@@ -171,12 +183,15 @@ func (s *gaussianState) sweepScores(ctx context.Context, weighted, products matr
 
 func (s *gaussianState) borrowBlock(width int) *scoreBlock {
 	return s.blocks.take(func() *scoreBlock {
-		return &scoreBlock{scoreSums: s.newSums(s.k), pulls: kernel.New[float64](s.k, width), means: make([]float64, width), halfOdds: make([]float64, width)}
+		return &scoreBlock{
+			scoreSums: s.newSums(s.k), pulls: kernel.New[float64](s.k, width), means: make([]float64, width), halfOdds: make([]float64, width),
+			hidden: make([]float64, width), before: make([]float64, width), deviations: make([]float64, width),
+		}
 	})
 }
 
-func (s *gaussianState) fill(b *scoreBlock, gaps []cell, scores matrix) {
-	if len(gaps) == 0 {
+func (s *gaussianState) fill(b *scoreBlock, scores matrix) {
+	if len(b.gaps) == 0 {
 		return
 	}
 	if b.model.Rows == 0 {
@@ -184,14 +199,19 @@ func (s *gaussianState) fill(b *scoreBlock, gaps []cell, scores matrix) {
 	}
 	model := b.model.ColRange(0, scores.Cols)
 	kernel.TMul(model, s.loadings, scores)
-	for _, gap := range gaps {
-		j := int(gap.col)
-		v := model.Row(j)[int(gap.row)-b.start]
+	for _, gap := range b.gaps {
+		s.filled.Row(int(gap.col))[gap.row] = model.Row(int(gap.col))[int(gap.row)-b.start]
+	}
+	b.shifts = append(b.shifts[:0], make([]float64, len(b.gaps))...)
+}
+
+func (s *gaussianState) closeGaps(b *scoreBlock) {
+	for n, gap := range b.gaps {
+		v := &s.filled.Row(int(gap.col))[gap.row]
 		if b.rng != nil {
-			v += b.rng.NormFloat64() / math.Sqrt(s.precisions[j])
+			*v += b.shifts[n] + b.rng.NormFloat64()/math.Sqrt(s.precisions[gap.col])
 		}
-		s.filled.Row(j)[gap.row] = v
-		b.gapSquares[j] += v * v
+		b.gapSquares[gap.col] += *v * *v
 	}
 }
 

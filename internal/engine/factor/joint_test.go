@@ -198,7 +198,7 @@ func (w *poissonWorld) statistics() []float64 {
 }
 
 func TestSamplersKeepTheJointDistribution(t *testing.T) {
-	steps := 10_000
+	steps := 30_000
 	if testing.Short() {
 		steps = 2000
 	}

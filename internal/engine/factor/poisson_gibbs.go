@@ -54,6 +54,7 @@ func (s *poissonChain) sweep(ctx context.Context, warming bool) (err error) {
 		return err
 	}
 	if s.drawPriors(); s.glide != nil {
+		s.shears()
 		return s.glide.move(ctx, warming)
 	}
 	return nil

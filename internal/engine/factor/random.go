@@ -87,6 +87,23 @@ func binomialByRejection(rng *rand.Rand, n, p float64) float64 {
 	}
 }
 
+// slice takes one step of slice sampling (Neal 2003) from current, on a density that lies between low and high.
+func slice(rng *rand.Rand, logDensity func(float64) float64, low, current, high float64) float64 {
+	const mostTries = 60 // The bracket is then down to rounding.
+	height := logDensity(current) - rng.ExpFloat64()
+	for range mostTries {
+		switch x := low + rng.Float64()*(high-low); {
+		case logDensity(x) >= height:
+			return x
+		case x < current:
+			low = x
+		default:
+			high = x
+		}
+	}
+	return current
+}
+
 func logFactorial(n float64) float64 { return logGamma(n + 1) }
 
 func logGamma(x float64) float64 {

@@ -81,7 +81,30 @@ func (s *search) run(ctx context.Context) error {
 		}
 		_, err = s.afresh(ctx, near[0])
 	}
-	return err
+	if listed || err != nil {
+		return err
+	}
+	return s.grow(ctx)
+}
+
+// grow adds to the best fit for as long as that pays. A fit that has found
+// a channel to be free of noise can beat fresh ones of any rank that have not.
+func (s *search) grow(ctx context.Context) error {
+	for last := (*optimum)(nil); s.best != last && s.best.k < s.Bound; {
+		last = s.best
+		q, ok := last.approximation.(*gaussianApproximation)
+		if !ok {
+			break
+		}
+		larger, err := q.grown(ctx, s.Seed)
+		if err == nil {
+			_, err = s.climbEach(ctx, []approximation{larger})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *search) afresh(ctx context.Context, k int) (*optimum, error) {
@@ -89,7 +112,7 @@ func (s *search) afresh(ctx context.Context, k int) (*optimum, error) {
 	if s.started = append(s.started, k); err != nil {
 		return nil, err
 	}
-	return s.climbEach(ctx, starts, k)
+	return s.climbEach(ctx, starts)
 }
 
 // prune removes the smallest component again and again, for as long as that pays.
@@ -99,7 +122,7 @@ func (s *search) prune(ctx context.Context, fit *optimum) error {
 		if err != nil {
 			return err
 		}
-		smaller, err := s.climbEach(ctx, []approximation{fit.without(floats.MinIdx(shares))}, fit.k-1)
+		smaller, err := s.climbEach(ctx, []approximation{fit.without(floats.MinIdx(shares))})
 		if err != nil {
 			return err
 		}
@@ -112,7 +135,7 @@ func (s *search) prune(ctx context.Context, fit *optimum) error {
 }
 
 // climbEach returns the highest optimum that some starts lead to, and records it.
-func (s *search) climbEach(ctx context.Context, starts []approximation, k int) (*optimum, error) {
+func (s *search) climbEach(ctx context.Context, starts []approximation) (*optimum, error) {
 	s.Progress.Report("comparing ranks", s.done)
 	s.done += (1 - s.done) / 8
 	fits := make([]*optimum, len(starts))
@@ -129,8 +152,8 @@ func (s *search) climbEach(ctx context.Context, starts []approximation, k int) (
 			fit = other
 		}
 	}
-	if known, ok := s.evidence[k]; !ok || fit.elbo() > known {
-		s.evidence[k] = fit.elbo()
+	if known, ok := s.evidence[fit.k]; !ok || fit.elbo() > known {
+		s.evidence[fit.k] = fit.elbo()
 	}
 	if s.best == nil || fit.elbo() > s.best.elbo() {
 		s.best = fit

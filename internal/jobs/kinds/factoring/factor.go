@@ -210,7 +210,7 @@ func (in *input) warnOfPosterior(fit *factor.Result, opts factor.Options) {
 	if fit.Chains == nil && !fit.Converged {
 		in.warn("not_converged", "the lower bound was still rising after %d iterations; raise max_iterations", fit.Iterations)
 	}
-	if fit.Chains != nil && !hasMixed(fit.Chains.Mixing) {
+	if fit.Chains != nil && !fit.Empty && !hasMixed(fit.Chains.Mixing) {
 		unmixed := slices.DeleteFunc(upTo(len(fit.Shares)), func(c int) bool { return hasMixed(fit.Chains.Components[c]) })
 		where := "the likelihood"
 		if len(unmixed) > 0 {
