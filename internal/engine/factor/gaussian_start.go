@@ -113,7 +113,8 @@ func (g *Gaussian) denseFit(ctx context.Context, k int, seed uint64) (*optimum, 
 	}
 	q := g.approximate(at, precisions, 1)
 	q.dense = true
-	return climb(ctx, q, startIterations, startTolerance)
+	fit := newOptimum(q)
+	return fit, fit.climb(ctx, startIterations, startTolerance, nil)
 }
 
 // findAxes makes sure of k principal components of the standardised channels, by subspace iteration.

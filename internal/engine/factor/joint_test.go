@@ -237,8 +237,8 @@ func TestLowerBoundsLieJustBelowTheEvidence(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		fit, err := climb(t.Context(), starts[len(starts)-1], 500, 1e-9)
-		if err != nil {
+		fit := newOptimum(starts[len(starts)-1])
+		if err := fit.climb(t.Context(), 500, 1e-9, nil); err != nil {
 			t.Fatal(err)
 		}
 		rng, logs := stream(3, 0), make([]float64, draws)

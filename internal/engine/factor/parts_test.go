@@ -120,3 +120,11 @@ func TestGaussianStepsNeverLowerTheBound(t *testing.T) {
 		}
 	}
 }
+
+func TestExpMatchesTheLibrary(t *testing.T) {
+	for x := -700.0; x < 700; x += 0.0371 {
+		if got, want := exp(x), math.Exp(x); !(math.Abs(got/want-1) < 3e-13) {
+			t.Fatalf("exp(%g) is %g, want %g", x, got, want)
+		}
+	}
+}

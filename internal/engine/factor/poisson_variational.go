@@ -174,7 +174,7 @@ func standardGamma(shape float64) gammaSummary {
 	if x != shape {
 		digamma, logGamma = digamma-slope/product, logGamma-math.Log(product)
 	}
-	return gammaSummary{digamma, math.Exp(digamma), shape + logGamma - shape*digamma}
+	return gammaSummary{digamma, exp(digamma), shape + logGamma - shape*digamma}
 }
 
 func (q *poissonApproximation) mean() *state {

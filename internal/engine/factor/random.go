@@ -17,7 +17,7 @@ const tiniest = 1e-140
 // drawGamma has rate 1 (Marsaglia and Tsang 2000). It is gonum's method, without the set-up that gonum repeats for each draw.
 func drawGamma(rng *rand.Rand, shape float64) float64 {
 	if shape < 1 {
-		return max(tiniest, drawGamma(rng, shape+1)*math.Exp(-rng.ExpFloat64()/shape))
+		return max(tiniest, drawGamma(rng, shape+1)*exp(-rng.ExpFloat64()/shape))
 	}
 	d := shape - 1.0/3
 	c := 1 / math.Sqrt(9*d)
@@ -46,7 +46,7 @@ func drawBinomial(rng *rand.Rand, n, p float64) float64 {
 	if u < 1-n*p { // That is at most the chance of none.
 		return 0
 	}
-	odds, mass, x := p/(1-p), math.Exp(n*math.Log1p(-p)), 0.0
+	odds, mass, x := p/(1-p), exp(n*math.Log1p(-p)), 0.0
 	for u > mass && x < n && mass > 0 {
 		u, mass, x = u-mass, mass*(odds*(n-x)/(x+1)), x+1
 	}

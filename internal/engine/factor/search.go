@@ -1,6 +1,7 @@
 package factor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -20,9 +21,9 @@ type Evidence struct {
 // optimum is an approximation whose bound has been climbed.
 type optimum struct {
 	approximation
-	k, iterations int
-	converged     bool
-	history       []float64
+	k, entries, iterations int
+	converged              bool
+	history                []float64
 }
 
 func (o *optimum) elbo() float64 { return o.history[len(o.history)-1] }
@@ -31,8 +32,9 @@ func (o *optimum) elbo() float64 { return o.history[len(o.history)-1] }
 type search struct {
 	Model
 	Options
-	best     *optimum
-	evidence map[int]float64
+	// above is the fresh fit at the next rank after the best.
+	best, above *optimum
+	evidence    map[int]float64
 	// started lists the ranks that have had a fresh fit.
 	started []int
 	// done is the share of the progress that has been reported.
@@ -50,41 +52,68 @@ func ladder(bound int) (ranks []int) {
 	return append(ranks, bound)
 }
 
-// run goes up through the ranks with fresh fits, and then down from the best by removing one component at
-// a time, which drops any that are idle. Removal can miss an optimum, so the winner's neighbours are tried afresh too.
+// run takes the stages in turn. Ranks that were listed are all fitted, and the winner is only pruned.
 func (s *search) run(ctx context.Context) error {
-	ranks, listed := s.Ranks, s.Ranks != nil
-	if !listed {
+	stages := []func(context.Context) error{s.ascend, s.descend}
+	if s.Ranks == nil {
+		stages = append(stages, s.tryNeighbours, s.grow)
+	}
+	for _, stage := range stages {
+		if err := stage(ctx); err != nil {
+			return err
+		}
+		if err := s.finish(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ascend goes up through the ranks with fresh fits.
+func (s *search) ascend(ctx context.Context) error {
+	ranks := s.Ranks
+	if ranks == nil {
 		ranks = ladder(s.Bound)
 	}
-	var above *optimum
-	for i, worse := 0, 0; i < len(ranks) && (listed || worse < patience); i++ {
+	for i, worse := 0, 0; i < len(ranks) && (s.Ranks != nil || worse < patience); i++ {
 		s.done = max(s.done, 0.5*float64(i)/float64(len(ranks)))
 		fit, err := s.afresh(ctx, ranks[i])
 		if err != nil {
 			return err
 		}
 		if worse++; fit == s.best {
-			worse, above = 0, nil
-		} else if above == nil {
-			above = fit
+			worse, s.above = 0, nil
+		} else if s.above == nil {
+			s.above = fit
 		}
 	}
-	err := s.prune(ctx, s.best)
-	if above != nil && err == nil {
-		err = s.prune(ctx, above)
-	}
-	for !listed && err == nil {
-		near := []int{s.best.k - 1, s.best.k, s.best.k + 1}
-		if near = slices.DeleteFunc(near, func(k int) bool { return k < 1 || k > s.Bound || slices.Contains(s.started, k) }); len(near) == 0 {
-			break
-		}
-		_, err = s.afresh(ctx, near[0])
-	}
-	if listed || err != nil {
+	return nil
+}
+
+// descend prunes the best fit, which drops any idle components, and the one above it, which fills the ladder's gap.
+func (s *search) descend(ctx context.Context) error {
+	above := s.above
+	s.above = nil
+	if err := s.prune(ctx, s.best); err != nil || above == nil {
 		return err
 	}
-	return s.grow(ctx)
+	return s.prune(ctx, above)
+}
+
+// tryNeighbours starts afresh at the ranks around the best, since pruning can miss an optimum.
+func (s *search) tryNeighbours(ctx context.Context) error {
+	for {
+		near := []int{s.best.k - 1, s.best.k, s.best.k + 1}
+		if near = slices.DeleteFunc(near, func(k int) bool { return k < 1 || k > s.Bound || slices.Contains(s.started, k) }); len(near) == 0 {
+			return nil
+		}
+		if _, err := s.afresh(ctx, near[0]); err != nil {
+			return err
+		}
+		if err := s.finish(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // grow adds to the best fit for as long as that pays. A fit that has found
@@ -99,6 +128,9 @@ func (s *search) grow(ctx context.Context) error {
 		larger, err := q.grown(ctx, s.Seed)
 		if err == nil {
 			_, err = s.climbEach(ctx, []approximation{larger})
+		}
+		if err == nil {
+			err = s.finish(ctx)
 		}
 		if err != nil {
 			return err
@@ -129,59 +161,79 @@ func (s *search) prune(ctx context.Context, fit *optimum) error {
 		if smaller.elbo() < fit.elbo() {
 			break
 		}
+		if err := s.finish(ctx); err != nil {
+			return err
+		}
 		fit = smaller
 	}
 	return nil
 }
 
 // climbEach returns the highest optimum that some starts lead to, and records it.
+// In a search, a fit that is far from the best so far, either way, need not go all the way.
 func (s *search) climbEach(ctx context.Context, starts []approximation) (*optimum, error) {
 	s.Progress.Report("comparing ranks", s.done)
 	s.done += (1 - s.done) / 8
 	fits := make([]*optimum, len(starts))
-	err := parallel.For(ctx, len(starts), func(i int) (err error) {
-		fits[i], err = climb(ctx, starts[i], s.MaxIterations, s.Tolerance)
-		return err
+	err := parallel.For(ctx, len(starts), func(i int) error {
+		fits[i] = newOptimum(starts[i])
+		if s.Ranks != nil {
+			return fits[i].climb(ctx, s.MaxIterations, s.Tolerance, nil)
+		}
+		return fits[i].climb(ctx, s.MaxIterations, s.Tolerance, s.best)
 	})
 	if err != nil {
 		return nil, err
 	}
-	fit := fits[0]
-	for _, other := range fits {
-		if other.elbo() > fit.elbo() {
-			fit = other
-		}
-	}
+	fit := slices.MaxFunc(fits, func(a, b *optimum) int { return cmp.Compare(a.elbo(), b.elbo()) })
+	s.record(fit)
+	return fit, nil
+}
+
+func (s *search) record(fit *optimum) {
 	if known, ok := s.evidence[fit.k]; !ok || fit.elbo() > known {
 		s.evidence[fit.k] = fit.elbo()
 	}
 	if s.best == nil || fit.elbo() > s.best.elbo() {
 		s.best = fit
 	}
-	return fit, nil
 }
 
-// climb steps until the bound levels off. Momentum can overshoot, so the history skips the steps that set no record.
-func climb(ctx context.Context, a approximation, maxIterations int, tolerance float64) (*optimum, error) {
-	const window = 8
+// finish takes the best fit the rest of the way.
+func (s *search) finish(ctx context.Context) error {
+	err := s.best.climb(ctx, s.MaxIterations, s.Tolerance, nil)
+	s.record(s.best)
+	return err
+}
+
+func newOptimum(a approximation) *optimum {
 	start := a.mean()
-	fit, enough := &optimum{approximation: a, k: start.k}, window*tolerance*float64(start.entries())
-	record, recent := math.Inf(-1), slices.Repeat([]float64{math.Inf(-1)}, window)
-	for ; fit.iterations < maxIterations && !fit.converged; fit.iterations++ {
-		elbo, err := a.step(ctx)
+	return &optimum{approximation: a, k: start.k, entries: start.entries()}
+}
+
+// climb steps until the bound levels off, or until its gains are nothing beside its distance from a rival, which may be nil.
+// Momentum can overshoot, so the history skips the steps that set no record.
+func (o *optimum) climb(ctx context.Context, maxIterations int, tolerance float64, rival *optimum) error {
+	const window, decided = 8, 300
+	recent := slices.Repeat([]float64{math.Inf(-1)}, window)
+	for o.iterations < maxIterations && !o.converged {
+		elbo, err := o.step(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if math.IsNaN(elbo) || math.IsInf(elbo, 0) {
-			return nil, errNotFinite
+			return errNotFinite
 		}
-		if elbo > record {
-			record, fit.history = elbo, append(fit.history, elbo)
+		if o.iterations++; o.history == nil || elbo > o.elbo() {
+			o.history = append(o.history, elbo)
 		}
-		fit.converged = record-recent[fit.iterations%window] < enough
-		recent[fit.iterations%window] = record
+		gain := o.elbo() - recent[o.iterations%window]
+		o.converged, recent[o.iterations%window] = gain < window*tolerance*float64(o.entries), o.elbo()
+		if rival != nil && decided*gain < math.Abs(o.elbo()-rival.elbo()) {
+			break
+		}
 	}
-	return fit, nil
+	return nil
 }
 
 func (s *search) table() (rows []Evidence) {
