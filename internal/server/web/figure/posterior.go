@@ -19,6 +19,7 @@ type factorResult struct {
 	RHat           float64   `json:"r_hat"`
 	EffectiveDraws float64   `json:"effective_draws"`
 	Components     int       `json:"components"`
+	ELBO           float64   `json:"elbo"`
 	History        []float64 `json:"history"`
 	Ranks          []struct {
 		Rank int     `json:"rank"`
@@ -48,7 +49,7 @@ func describeFactor(s *Study, r factorResult) {
 		})
 	}
 	if len(r.Ranks) > 1 {
-		s.plot(Spec{Name: "evidence", Title: "Number of components", Caption: "A higher bound on the evidence is better."}, r.drawEvidence)
+		s.plot(Spec{Name: "evidence", Title: "Number of components", Caption: "Each is judged by its lower bound on the evidence. The lowest point is best."}, r.drawEvidence)
 	}
 	s.plotShorterFactor()
 	if len(r.History) > 1 {
@@ -56,13 +57,14 @@ func describeFactor(s *Study, r factorResult) {
 	}
 }
 
+// drawEvidence shows each rank's distance from the best on a log axis, where the small differences that decide can be seen.
 func (r factorResult) drawEvidence() *chart.Chart {
-	c := &chart.Chart{X: chart.Axis{Label: "Components", Whole: true}, Y: chart.Axis{Label: "Lower bound (nats)"}}
-	var ranks, bounds []float64
+	c := &chart.Chart{X: chart.Axis{Label: "Components", Whole: true}, Y: chart.Axis{Label: "Nats below the highest bound, plus 1", Log: true}}
+	var ranks, shortfalls []float64
 	for _, rank := range r.Ranks {
-		ranks, bounds = append(ranks, float64(rank.Rank)), append(bounds, rank.ELBO)
+		ranks, shortfalls = append(ranks, float64(rank.Rank)), append(shortfalls, 1+max(0, r.ELBO-rank.ELBO))
 	}
-	c.Curve(ranks, bounds, chart.Style{Color: chart.Blue})
+	c.Curve(ranks, shortfalls, chart.Style{Color: chart.Blue})
 	c.RuleX(float64(r.Components), guide("Kept"))
 	return c
 }
