@@ -44,7 +44,10 @@ def gaussian_chain(rng: np.random.Generator, x: Array) -> Iterator[tuple[Array, 
         for c in range(RANK):
             spread = 1 / (gram[c, c] + 1 / variance[c])
             mean = spread * (pulls[c] - gram[c] @ s + gram[c, c] * s[c] + centre[c] / variance[c])
-            odds = np.log(chance[c] / (1 - chance[c])) + (np.log(spread / variance[c]) + mean**2 / spread - centre[c] ** 2 / variance[c]) / 2
+            odds = (
+                np.log(chance[c] / (1 - chance[c]))
+                + (np.log(spread / variance[c]) + mean**2 / spread - centre[c] ** 2 / variance[c]) / 2
+            )
             s[c] = (rng.random(rows) < expit(odds)) * (mean + np.sqrt(spread) * rng.normal(size=rows))
         covariance = np.linalg.inv(np.eye(RANK) + s @ s.T / noise)
         y = covariance @ (s @ x) / noise + np.linalg.cholesky(covariance) @ rng.normal(size=y.shape)
@@ -102,7 +105,13 @@ def variational(model: str, shape: tuple[int, int], b: Bench) -> Iterator[Row]:
     ours = b.job("factor", b.upload(x), model=model, components=BOUND, inference="variational")
     name, fit = ("FactorAnalysis", factor_analysis) if model == "gaussian" else ("NMF", nmf_at_each_rank)
     theirs = b.peer(partial(fit, x))
-    yield Row(f"scikit-learn {name}, ranks 1 to {BOUND}", ours, theirs, 2, error(b.daemon.matrix(ours.value, "reconstruction"), theirs.value, mean))
+    yield Row(
+        f"scikit-learn {name}, ranks 1 to {BOUND}",
+        ours,
+        theirs,
+        2,
+        error(b.daemon.matrix(ours.value, "reconstruction"), theirs.value, mean),
+    )
 
 
 for _run, _model, _shape in (

@@ -210,3 +210,12 @@ func TestGroupOfSeriesSharesItsMaps(t *testing.T) {
 	wantFiles(t, "out", "a", "b", "components.json", "job.json", "mean.csv", "model.npz", "sources.nii", "unmixing.csv")
 	wantFiles(t, "out/b", "cleaned.nii", "mixing.csv")
 }
+
+func TestFactorShowsItsRanksAndSavesItsIntervals(t *testing.T) {
+	inEmptyFolder(t)
+	r := icad(t, 0, "run factor x.npy -o out --no-report --set ranks=1,2 --set chains=2 --set draws=10 --set burn_in=0")
+	wantText(t, r.out, "active_components", "r_hat", "  rank  ")
+	wantText(t, r.log, "(not_mixed)")
+	wantFiles(t, "out", "components.json", "job.json", "mean.csv", "mixing.csv", "mixing_lower.csv", "mixing_upper.csv", "model.npz",
+		"noise_variance.csv", "sources.npy", "sources_lower.npy", "sources_upper.npy", "traces.csv")
+}

@@ -31,6 +31,7 @@ func (b *batch) summarise(t task, o *outcome, dir string, took time.Duration) {
 	}
 	fmt.Fprintln(b.out)
 	printResult(b.out, o.job.Result)
+	printRanks(b.out, o.job.Result)
 	// A sweep has a table of components for each order.
 	if len(o.components) > 0 && o.components[0].Order == 0 {
 		printComponents(b.out, o.components, suggested(o.job))
@@ -114,13 +115,34 @@ func printResult(w io.Writer, raw json.RawMessage) {
 	fmt.Fprintln(w)
 }
 
+// printRanks tabulates the numbers by which a job compared ranks.
+func printRanks(w io.Writer, raw json.RawMessage) {
+	var result struct{ Ranks []map[string]any }
+	if json.Unmarshal(raw, &result) != nil || len(result.Ranks) < 2 {
+		return
+	}
+	columns := slices.DeleteFunc([]string{"rank", "elbo", "relative_error", "held_out_error", "perplexity", "cophenetic_correlation"},
+		func(name string) bool { return result.Ranks[0][name] == nil })
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, strings.Join(columns, "\t")+"\t")
+	for _, rank := range result.Ranks[:min(len(result.Ranks), mostRows)] {
+		for _, name := range columns {
+			text, _ := shortValue(rank[name], false)
+			fmt.Fprint(table, printable(text), "\t")
+		}
+		fmt.Fprintln(table)
+	}
+	table.Flush()
+	fmt.Fprintln(w)
+}
+
 // shortValue spells a scalar or, at the top level, a short list or object of them.
 func shortValue(value any, top bool) (text string, ok bool) {
 	var labels []string
 	var members []any
 	switch v := value.(type) {
 	case float64:
-		if v == math.Trunc(v) && math.Abs(v) < 1e15 {
+		if (v == math.Trunc(v) || math.Abs(v) >= 1000) && math.Abs(v) < 1e15 {
 			return strconv.FormatFloat(v, 'f', 0, 64), true
 		}
 		return strconv.FormatFloat(v, 'g', 4, 64), true

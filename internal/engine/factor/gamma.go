@@ -3,9 +3,11 @@ package factor
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/icad-project/icad/internal/engine/kernel"
 	"github.com/icad-project/icad/internal/fault"
 )
 
@@ -65,18 +67,24 @@ func (p population) drawShape(rng *rand.Rand, prior ShapePrior, current float64)
 	if prior.Least == prior.Most {
 		return current
 	}
-	return math.Exp(slice(rng, func(log float64) float64 { return p.logDensity(math.Exp(log)) }, math.Log(prior.Least), math.Log(current), math.Log(prior.Most)))
+	const tries = 60 // The bracket is then down to rounding.
+	return math.Exp(slice(rng, func(log float64) float64 { return p.logDensity(math.Exp(log)) }, math.Log(prior.Least), math.Log(current), math.Log(prior.Most), tries))
 }
 
-// logSum adds up logarithms, taking one for many terms. Each must lie within 1e±150. Start from noLogs.
-type logSum struct{ product, sum float64 }
-
-var noLogs = logSum{product: 1}
-
-func (l *logSum) add(x float64) {
-	if l.product *= x; l.product < 1e-150 || l.product > 1e150 {
-		l.product, l.sum = 1, l.value()
+// sumOfLogs adds the exponents and multiplies the mantissas of positive numbers. A negative one gives NaN.
+func sumOfLogs[F kernel.Float](x []F) (sum float64) {
+	const mantissaBits, bias, together = 52, 1023, 1000
+	for chunk := range slices.Chunk(x, together) {
+		product, exponents, signs := 1.0, uint64(0), uint64(0)
+		for _, v := range chunk {
+			bits := math.Float64bits(float64(v))
+			product *= math.Float64frombits(bits&(1<<mantissaBits-1) | bias<<mantissaBits)
+			exponents, signs = exponents+bits>>mantissaBits, signs|bits
+		}
+		if signs>>63 != 0 {
+			return math.NaN()
+		}
+		sum += math.Log(product) + math.Ln2*(float64(exponents)-bias*float64(len(chunk)))
 	}
+	return sum
 }
-
-func (l *logSum) value() float64 { return l.sum + math.Log(l.product) }

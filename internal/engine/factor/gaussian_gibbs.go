@@ -125,14 +125,14 @@ func drawSelected(rng *rand.Rand, scores, leans, means, deviations []float64) ta
 }
 
 func (s *gaussianChain) drawNoise(residuals []float64) {
-	samples, channels, logs := float64(s.x.Cols), float64(s.x.Rows), noLogs
+	samples, channels := float64(s.x.Cols), float64(s.x.Rows)
 	for j, residual := range residuals {
 		s.precisions[j] = Gamma{s.pooling, s.pooling * s.noise}.given(samples/2, residual/2).draw(s.rng)
-		logs.add(s.precisions[j])
 	}
-	s.logLikelihood = (samples*logs.value()-kernel.Dot(s.precisions, residuals))/2 + s.logConstant
+	logs := sumOfLogs(s.precisions)
+	s.logLikelihood = (samples*logs-kernel.Dot(s.precisions, residuals))/2 + s.logConstant
 	s.noise = s.noiseLaw().draw(s.rng)
-	spread := logs.value() + channels*math.Log(s.noise) - s.noise*kernel.Sum(s.precisions)
+	spread := logs + channels*math.Log(s.noise) - s.noise*kernel.Sum(s.precisions)
 	s.pooling = population{channels, spread}.drawShape(s.rng, s.prior.Pooling, s.pooling)
 }
 

@@ -17,7 +17,7 @@ const (
 	startTolerance  = 1e-3
 )
 
-// start offers two: principal components that every sample selects, and those turned toward
+// start offers the principal components, which every sample selects, and turns of them toward
 // independence. The updates themselves turn components very slowly where noise is low.
 func (g *Gaussian) start(ctx context.Context, k int, seed uint64) ([]approximation, error) {
 	dense, err := g.denseFit(ctx, k, seed)
@@ -25,18 +25,27 @@ func (g *Gaussian) start(ctx context.Context, k int, seed uint64) ([]approximati
 		return nil, err
 	}
 	q := dense.approximation.(*gaussianApproximation)
-	turned, err := q.turn(ctx, seed)
-	if err != nil {
-		return nil, err
-	}
-	// The turn misses by more than the width of a precise score's spike at zero, so that narrows by degrees.
-	for turned.blur = 0.1; turned.blur > slices.Min(turned.resolutions()); turned.blur *= 0.7 {
-		if _, err := turned.step(ctx); err != nil {
-			return nil, err
+	// With few samples a turn often misses, and more of them cost little.
+	const mostTurns, affordable = 4, 40_000
+	starts := make([]approximation, 1+min(k, mostTurns, 1+affordable/(g.x.Rows*g.x.Cols)))
+	err = parallel.For(ctx, len(starts)-1, func(i int) error {
+		turned, err := q.turn(ctx, seed+uint64(i), []string{"logcosh", "cube"}[i%2])
+		if starts[1+i] = turned; err != nil {
+			return err
 		}
+		return turned.sharpen(ctx)
+	})
+	starts[0], q.dense = q, false
+	return starts, err
+}
+
+// sharpen narrows the spike at zero by degrees, since a turn misses by more than the width of a precise score's spike.
+func (q *gaussianApproximation) sharpen(ctx context.Context) (err error) {
+	for q.blur = 0.1; err == nil && q.blur > slices.Min(q.resolutions()); q.blur *= 0.7 {
+		_, err = q.step(ctx)
 	}
-	q.dense, turned.blur = false, 0
-	return []approximation{q, turned}, nil
+	q.blur = 0
+	return err
 }
 
 // grown returns a copy with a further component, along the leading direction of the residuals over their noise.
@@ -186,7 +195,7 @@ func orthonormalise(m matrix, c int, noise func() float64) {
 }
 
 // turn returns an approximation with the same fit, whose scores are as independent as FastICA can make them.
-func (q *gaussianApproximation) turn(ctx context.Context, seed uint64) (*gaussianApproximation, error) {
+func (q *gaussianApproximation) turn(ctx context.Context, seed uint64, nonlinearity string) (*gaussianApproximation, error) {
 	k, rows, at := q.k, q.x.Cols, q.mean()
 	s, y := at.factors[sources].RowRange(0, k), at.factors[mixing].RowRange(0, k)
 	centred := clone(s)
@@ -206,7 +215,7 @@ func (q *gaussianApproximation) turn(ctx context.Context, seed uint64) (*gaussia
 		kernel.Scale(s.Data[:k*rows], math.Sqrt(float64(rows)), s.Data[:k*rows])
 		z := kernel.NewPadded[float32](k, rows)
 		kernel.Copy(z, s)
-		found, err := ica.Fit(ctx, ica.Data{Z: z}, ica.Options{Algorithm: "fastica", Nonlinearity: "logcosh", Seed: seed, MaxIterations: 100, Tolerance: 1e-4})
+		found, err := ica.Fit(ctx, ica.Data{Z: z}, ica.Options{Algorithm: "fastica", Nonlinearity: nonlinearity, Seed: seed, MaxIterations: 100, Tolerance: 1e-4})
 		if err != nil {
 			return nil, err
 		}

@@ -138,11 +138,7 @@ func (l *loadingLaw) covariance(weights, stretches []float64) matrix {
 }
 
 func (l *loadingLaw) divergence() float64 {
-	logs := noLogs
-	for _, variance := range l.variances.Data {
-		logs.add(variance)
-	}
-	return (squares(l.means.Data) + kernel.Sum(l.variances.Data) - float64(len(l.variances.Data)) - logs.value()) / 2
+	return (squares(l.means.Data) + kernel.Sum(l.variances.Data) - float64(len(l.variances.Data)) - sumOfLogs(l.variances.Data)) / 2
 }
 
 // averageNoise updates ψ, σ² and ν, and returns the expected log likelihood less their divergence.

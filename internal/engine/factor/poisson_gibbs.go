@@ -132,11 +132,8 @@ func (s *poissonChain) drawPriors() {
 	}
 	s.stretch(by)
 	for _, axis := range []nmf.Axis{sources, mixing} {
-		f, logs, rates := s.factors[axis], noLogs, s.priorRates(axis)
-		for _, v := range f.Data {
-			logs.add(v)
-		}
-		entries := population{float64(len(f.Data)), logs.value()}
+		f, rates := s.factors[axis], s.priorRates(axis)
+		entries := population{float64(len(f.Data)), sumOfLogs(f.Data)}
 		for c, sum := range columnSums(f) {
 			smallness := rates[c] / s.shapes[axis]
 			entries.spread += float64(f.Rows)*math.Log(smallness) - smallness*sum

@@ -200,10 +200,6 @@ func (h *hamiltonian) fillCosts(rates []float64, exposure matrix) {
 
 // logPrior is that of one factor's positions, with the Jacobian, up to a constant.
 func (h *hamiltonian) logPrior(axis nmf.Axis, rates []float64) float64 {
-	p, roots, slopes := h.particles[axis], noLogs, noLogs
-	for n, root := range p.roots {
-		roots.add(float64(root))
-		slopes.add(float64(p.slopes[n]))
-	}
-	return 2*h.shapes[axis]*roots.value() + slopes.value() - kernel.Dot(rates, columnSums(h.pass.factors[axis]))
+	p := h.particles[axis]
+	return 2*h.shapes[axis]*sumOfLogs(p.roots) + sumOfLogs(p.slopes) - kernel.Dot(rates, columnSums(h.pass.factors[axis]))
 }

@@ -135,22 +135,27 @@ func (q *poissonApproximation) average(ctx context.Context, axis nmf.Axis, expos
 }
 
 func (q *poissonApproximation) averageRows(axis nmf.Axis, start, end int, priorRates []float64, exposure matrix) (sums entrySums) {
-	prior, scales := q.shapes[axis], noLogs
-	idle := standardGamma(prior)
+	prior, scales := q.shapes[axis], make([]float64, q.k)
+	idle, logScales := standardGamma(prior), 0.0
 	for i := start; i < end; i++ {
 		means, geometric, exposed := q.factors[axis].Row(i), q.pass.factors[axis].Row(i), exposure.Row(i)
+		if i == start || exposure.Stride > 0 {
+			for c, rate := range priorRates {
+				scales[c] = 1 / (rate + exposed[c])
+			}
+			logScales = sumOfLogs(scales)
+		}
+		sums.logs += logScales
 		for c, taken := range q.taken[axis].Row(i) {
-			shape, law, scale := prior, idle, 1/(priorRates[c]+exposed[c])
+			shape, law, scale := prior, idle, scales[c]
 			if taken > idleCount { // In sparse data most entries are idle.
 				shape += float64(taken)
 				law = standardGamma(shape)
 			}
 			means[c], geometric[c] = shape*scale, float32(law.geometric*scale+leastEntry)
 			sums.logs, sums.entropy = sums.logs+law.meanLog, sums.entropy+law.logEntropy
-			scales.add(scale)
 		}
 	}
-	sums.logs += scales.value()
 	return sums
 }
 

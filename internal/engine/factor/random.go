@@ -88,10 +88,10 @@ func binomialByRejection(rng *rand.Rand, n, p float64) float64 {
 }
 
 // slice takes one step of slice sampling (Neal 2003) from current, on a density that lies between low and high.
-func slice(rng *rand.Rand, logDensity func(float64) float64, low, current, high float64) float64 {
-	const mostTries = 60 // The bracket is then down to rounding.
+// It stays where it is if its tries run out.
+func slice(rng *rand.Rand, logDensity func(float64) float64, low, current, high float64, tries int) float64 {
 	height := logDensity(current) - rng.ExpFloat64()
-	for range mostTries {
+	for range tries {
 		switch x := low + rng.Float64()*(high-low); {
 		case logDensity(x) >= height:
 			return x

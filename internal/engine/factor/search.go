@@ -22,7 +22,7 @@ type Evidence struct {
 type optimum struct {
 	approximation
 	k, entries, iterations int
-	converged              bool
+	converged, pruned      bool
 	history                []float64
 }
 
@@ -56,7 +56,7 @@ func ladder(bound int) (ranks []int) {
 func (s *search) run(ctx context.Context) error {
 	stages := []func(context.Context) error{s.ascend, s.descend}
 	if s.Ranks == nil {
-		stages = append(stages, s.tryNeighbours, s.grow)
+		stages = append(stages, s.tryNeighbours, s.grow, s.descend)
 	}
 	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
@@ -149,7 +149,8 @@ func (s *search) afresh(ctx context.Context, k int) (*optimum, error) {
 
 // prune removes the smallest component again and again, for as long as that pays.
 func (s *search) prune(ctx context.Context, fit *optimum) error {
-	for fit.k > 1 {
+	for fit.k > 1 && !fit.pruned {
+		fit.pruned = true
 		shares, _, err := s.assess(ctx, fit.mean())
 		if err != nil {
 			return err
