@@ -160,8 +160,8 @@ func (s *descent) stepper(ctx context.Context, axis Axis, o *objective, fixed fa
 	if s.isPlainKL(s.Loss) {
 		o.sums = fixed.sums()
 	}
-	// With few gaps, the curvature of complete data lies close above each lane's own, and is far cheaper.
-	nearlyComplete := s.Loss == Frobenius && s.k > fewComponents && s.weight > 0.75*float64(s.Rows)*float64(s.Cols)
+	// The curvature of complete data lies above each lane's own and is far cheaper, so it serves unless it is much too stiff.
+	completeEnough := s.Loss == Frobenius && s.k > fewComponents && s.weight > 0.3*float64(s.Rows)*float64(s.Cols)
 	switch {
 	case s.isLeastSquares(s.Loss):
 	case s.Solver != HALS:
@@ -169,7 +169,7 @@ func (s *descent) stepper(ctx context.Context, axis Axis, o *objective, fixed fa
 	case s.Loss == KL && !s.sparse && s.k > fewComponents:
 		q, err := emphasised(ctx, fixed, s.emphasis[axis.Other()], s.emphasised[axis.Other()])
 		return func(w *worker) error { return w.curvedStep(ctx, o, &q, wantLoss) }, err
-	case !nearlyComplete:
+	case !completeEnough:
 		return func(w *worker) error { return w.curvedStep(ctx, o, nil, wantLoss) }, nil
 	}
 	products, err := gram[float32](ctx, fixed)

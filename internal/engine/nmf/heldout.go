@@ -29,6 +29,18 @@ type holdOut struct {
 	training, shown *Data
 }
 
+// replace lays out x in the place of an earlier fold's data, whose memory or scratch file it takes over.
+func (h *holdOut) replace(ctx context.Context, place **Data, x engine.Matrix) (err error) {
+	p := h.Problem
+	if old := *place; old != nil && old.spill != nil {
+		file := old.spill.file
+		p.Scratch = func() (File, error) { return file, nil }
+	}
+	*place = nil
+	*place, err = p.load(ctx, x)
+	return err
+}
+
 // scramble is the finaliser of SplitMix64. It makes the choice of a cell a function of its place.
 func scramble(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
@@ -45,9 +57,9 @@ func (h *holdOut) holdsRow(row int) bool       { return h.picks(row, 1, folds) }
 func (h *holdOut) holdsColumn(col int) bool    { return h.picks(col, 2, folds) }
 func (h *holdOut) holdsCell(row, col int) bool { return h.picks(row*h.summary.Cols+col, 3, 2*folds) }
 
-func (h *holdOut) load(ctx context.Context) (err error) {
+func (h *holdOut) load(ctx context.Context) error {
 	if !h.sparse {
-		h.training, err = h.Problem.load(ctx, view.Map(h.X, h.summary.Cols, func(dst, src view.Block, start int) {
+		return h.replace(ctx, &h.training, view.Map(h.X, h.summary.Cols, func(dst, src view.Block, start int) {
 			kernel.Copy(dst, src)
 			for i := range dst.Data[:dst.Rows*dst.Cols] {
 				if h.holdsCell(start, i) {
@@ -55,7 +67,6 @@ func (h *holdOut) load(ctx context.Context) (err error) {
 				}
 			}
 		}))
-		return err
 	}
 	only := func(keep func(row, col int) bool) engine.Matrix {
 		return SparseView{Source: h.X, Cols: h.summary.Cols, Bound: h.summary.NonZeros, Map: func(row int, col int32, v float64) (int32, float64) {
@@ -65,11 +76,10 @@ func (h *holdOut) load(ctx context.Context) (err error) {
 			return col, v
 		}}
 	}
-	if h.training, err = h.Problem.load(ctx, only(func(row, _ int) bool { return !h.holdsRow(row) })); err != nil {
+	if err := h.replace(ctx, &h.training, only(func(row, _ int) bool { return !h.holdsRow(row) })); err != nil {
 		return err
 	}
-	h.shown, err = h.Problem.load(ctx, only(func(row, col int) bool { return h.holdsRow(row) && !h.holdsColumn(col) }))
-	return err
+	return h.replace(ctx, &h.shown, only(func(row, col int) bool { return h.holdsRow(row) && !h.holdsColumn(col) }))
 }
 
 // tally sums, over held-out cells, what the scores are made of.

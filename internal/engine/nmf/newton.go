@@ -120,7 +120,8 @@ func (w *worker) dropVanishing(last block, solved float32) {
 
 // solveAbsolute reweights least squares, and sharpens the knee on the way down to o's.
 func (w *worker) solveAbsolute(ctx context.Context, o objective) error {
-	const sharpening, momentum = 0.7, 0.5
+	// Near a corner the steps stay long while the loss no longer moves, so they have a looser bound.
+	const sharpening, momentum, looseness = 0.7, 0.5, 5
 	last, step, before := o.knee, w.step, w.pull
 	o.knee /= kneeShare
 	copy(before.Data, w.a.Data)
@@ -137,7 +138,7 @@ func (w *worker) solveAbsolute(ctx context.Context, o objective) error {
 			return err
 		}
 		kernel.Sub(step.Data, w.a.Data, before.Data)
-		solved = o.knee == last && w.isSmall(step, o.solved)
+		solved = o.knee == last && w.isSmall(step, looseness*o.solved)
 		o.knee = max(last, sharpening*o.knee)
 	}
 	w.pass.tally(i, solved)

@@ -183,6 +183,15 @@ func TestDefaultsComeCloseToTheBoundOfTheSVD(t *testing.T) {
 	}
 }
 
+func scratch(t *testing.T) func() (File, error) {
+	t.Helper()
+	return func() (File, error) {
+		file, err := os.CreateTemp(t.TempDir(), "")
+		t.Cleanup(func() { _ = file.Close() })
+		return file, err
+	}
+}
+
 func TestSameBytesOnAnyCoresAndFromDisk(t *testing.T) {
 	defer parallel.SetCores(parallel.SetCores(1))
 	cases := problems()
@@ -198,11 +207,7 @@ func TestSameBytesOnAnyCoresAndFromDisk(t *testing.T) {
 			_, want := fit(t, p, opts)
 			parallel.SetCores(3)
 			spilled := p
-			spilled.Scratch = func() (File, error) {
-				file, err := os.CreateTemp(t.TempDir(), "")
-				t.Cleanup(func() { _ = file.Close() })
-				return file, err
-			}
+			spilled.Scratch = scratch(t)
 			if _, got := fit(t, spilled, opts); !mat.Equal(got.Factors[0], want.Factors[0]) || !mat.Equal(got.Factors[1], want.Factors[1]) {
 				t.Errorf("%s, %s: the factors differ", name, loss)
 			}
@@ -305,6 +310,9 @@ func TestHeldOutCellsFindAPlantedRank(t *testing.T) {
 	for name, x := range map[string]*mat.Dense{"dense": planted(6, 120, 40, 4, 0.6, 10), "sparse": planted(6, 300, 200, 4, 0.15, 5)} {
 		for _, loss := range losses[:2] {
 			p := Problem{X: engine.InMemory(x), Loss: loss}
+			if loss == KL {
+				p.Scratch = scratch(t) // The folds take turns in one file.
+			}
 			d := must(p.Load(t.Context()))
 			opts := RankOptions{Options: Options{Loss: loss, MaxIterations: 200, Tolerance: 1e-5}, Ranks: []int{2, 3, 4, 5, 6}, Runs: 2, Over: Mixing, Norm: L2Norm}
 			if got := must(CompareRanks(t.Context(), p, d, opts)); got.Recommended != 4 || d.sparse != (name == "sparse") {

@@ -221,6 +221,9 @@ func (in *input) load(ctx context.Context, loss nmf.Loss) (nmf.Problem, *nmf.Dat
 	if missing := in.missing(); err == nil && missing > 0 {
 		in.warn("missing_masked", "%d of the %d cells are missing. They were left out of the fit; reconstruction holds the model's estimates of them", missing, d.Rows*d.Cols)
 	}
+	if err == nil && problem.Loss == nmf.L1 && 2*d.NonZeros < int64(d.Rows)*int64(d.Cols)-d.Missing {
+		in.warn("mostly_zero", "most cells are zero, so the l1 loss takes many of the others for outliers and leaves them unexplained; kl suits sparse counts")
+	}
 	return problem, d, in.explain(err)
 }
 

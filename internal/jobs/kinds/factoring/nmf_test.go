@@ -137,6 +137,14 @@ func TestL1IgnoresGrossOutliers(t *testing.T) {
 	}
 }
 
+func TestL1WarnsOfMostlyZeroData(t *testing.T) {
+	s, rng := icadtest.Start(t), rand.New(rand.NewPCG(2, 3))
+	data := s.UploadMatrix(filled(40, 20, func(_, _ int) float64 { return max(0, rng.NormFloat64()-1) }), "")
+	if job := s.Run("nmf", data.ID, params{"components": 2, "loss": "l1"}); !strings.Contains(fmt.Sprint(job.Warnings), "most cells are zero") {
+		t.Errorf("the warnings are %v", job.Warnings)
+	}
+}
+
 func TestWeightsLeaveCellsOut(t *testing.T) {
 	s, rng := icadtest.Start(t), rand.New(rand.NewPCG(3, 3))
 	clean, weights := lowRank(rng, 80, 30, 3), filled(80, 30, func(_, _ int) float64 { return float64(rng.IntN(5)) })
