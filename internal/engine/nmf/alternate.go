@@ -41,11 +41,9 @@ type outcome struct {
 func (s *descent) run(ctx context.Context) (outcome, error) {
 	s.last = [2]factor{s.f[Sources].clone(), s.f[Mixing].clone()}
 	out, best, previous := outcome{lowest: math.Inf(1), stoppedBy: OutOfSteps}, s.f[Mixing].clone(), s.f[Mixing].clone()
-	knees, err := kneeSchedule{}, error(nil)
-	if s.Loss == L1 {
-		if knees, err = s.kneeSchedule(ctx); err != nil {
-			return out, err
-		}
+	knees, err := s.kneeSchedule(ctx, s.Loss)
+	if err != nil {
+		return out, err
 	}
 	var lows []float64
 	s.damping = firstDamping
@@ -137,8 +135,9 @@ func (s *descent) update(ctx context.Context, axis Axis, wantLoss bool) (float64
 	if err != nil {
 		return 0, err
 	}
-	o, unit, penalty := &objective{loss: s.Loss, knee: s.knee, damping: s.damping}, s.penaltyUnit(s.Loss), 0.0
-	o.linear, o.ridge, penalty = s.Penalties.terms(unit, s.f, axis)
+	unit := s.penaltyUnit(s.Loss)
+	linear, ridge, penalty := s.Penalties.terms(unit, s.f, axis)
+	o := &objective{loss: s.Loss, knee: s.knee, damping: s.damping, linear: linear, ridge: ridge}
 	step, err := s.stepper(ctx, axis, o, fixed, wantLoss)
 	if err != nil {
 		return 0, err

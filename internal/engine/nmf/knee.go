@@ -15,7 +15,11 @@ type kneeSchedule struct{ first, last float64 }
 // residuals would pull so much less than outliers that the outliers would take components.
 const firstKnee, kneeShare = 0.03, 1e-3
 
-func (d *Data) kneeSchedule(ctx context.Context) (kneeSchedule, error) {
+// kneeSchedule is all zeros for a loss that has no corner.
+func (d *Data) kneeSchedule(ctx context.Context, loss Loss) (kneeSchedule, error) {
+	if loss != L1 {
+		return kneeSchedule{}, nil
+	}
 	median, err := d.quantile(ctx, 0.5)
 	return kneeSchedule{firstKnee * float64(median), kneeShare * float64(median)}, err
 }

@@ -46,10 +46,7 @@ func (d *Data) DictionaryCriterion(ctx context.Context, loss Loss, k int, penalt
 		c.Linear, c.Ridge = make([]float64, k), make([]float64, k)
 		fill(c.Linear, penalty*d.penaltyUnit(loss)*loss.unit(d.scale())/d.scale())
 	}
-	if loss != L1 {
-		return c, nil
-	}
-	knees, err := d.kneeSchedule(ctx)
+	knees, err := d.kneeSchedule(ctx, loss)
 	c.Knee = knees.last * d.scale()
 	return c, err
 }

@@ -64,12 +64,12 @@ func matrix(ctx context.Context, job *kind.Finished, name string, query kind.Que
 		return nil, err
 	}
 	base, _, _ := strings.Cut(name, "_")
-	switch {
-	case name == consensus:
+	switch name {
+	case consensus:
 		return s.consensus(ctx)
-	case name == cleaned:
+	case cleaned:
 		return s.cleaned(ctx, query.Exclude)
-	case name == reconstruction:
+	case reconstruction:
 		values, err := s.product(ctx, componentsName, query.Components)
 		return s.likeData(values), err
 	}
