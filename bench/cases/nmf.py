@@ -48,6 +48,11 @@ def expression(genes: int, samples: int, programmes: int, b: Bench) -> Array:
     return np.log1p(counts(genes, samples, programmes, b))
 
 
+def planted(rows: int, cols: int, k: int, b: Bench) -> Array:
+    """Uniform factors and little noise. Their parts are much alike, so every solver is slow to finish."""
+    return b.rng.random((rows, k)) @ b.rng.random((k, cols)) + 0.1 * b.rng.random((rows, cols))
+
+
 def documents(rows: int, words: int, topics: int, b: Bench) -> Matrix:
     """Documents of about 100 words, each from a few topics whose words follow Zipf's law."""
     weights = b.rng.gamma(0.2, size=(topics, words)) / np.arange(10, words + 10)
@@ -124,6 +129,7 @@ INPUTS: list[tuple[str, Callable[[Bench], Matrix], int, list[str]]] = [
     ("expression 20000x100", partial(expression, 20_000, 100, 8), 8, ["frobenius"]),
     ("expression 15000x600", partial(expression, 15_000, 600, 30), 20, ["frobenius"]),
     ("expression 300x12000", lambda b: expression(12_000, 300, 12, b).T.copy(), 15, ["frobenius"]),
+    ("planted 20000x200", partial(planted, 20_000, 200, 10), 10, ["frobenius", "kl"]),
     ("counts 20000x60", partial(counts, 20_000, 60, 5), 5, ["frobenius", "kl"]),
     ("counts 8000x300", partial(counts, 8000, 300, 20), 15, ["frobenius", "kl"]),
     ("Reuters", reuters, 20, ["frobenius", "kl"]),

@@ -309,6 +309,9 @@ func TestCopheneticMatchesItsDefinition(t *testing.T) {
 func TestHeldOutCellsFindAPlantedRank(t *testing.T) {
 	for name, x := range map[string]*mat.Dense{"dense": planted(6, 120, 40, 4, 0.6, 10), "sparse": planted(6, 300, 200, 4, 0.15, 5)} {
 		for _, loss := range losses[:2] {
+			if testing.Short() && loss != KL {
+				continue
+			}
 			p := Problem{X: engine.InMemory(x), Loss: loss}
 			if loss == KL {
 				p.Scratch = scratch(t) // The folds take turns in one file.
