@@ -18,6 +18,9 @@ func defaultTolerance(s *Summary, loss Loss, k int) float64 {
 	}
 	cells := float64(s.Rows) * float64(s.Cols)
 	share := perParameter * min(0.2, float64(k)*float64(s.Rows+s.Cols)/cells)
+	if s.IsSparse(loss, false) {
+		share = min(share, 2e-5) // Its loss is nearly all noise, and its iterations are cheap.
+	}
 	size := min(1, cells*float64(k)/affordable)
 	return max(tightest, share*size*size)
 }
