@@ -204,6 +204,8 @@ func TestMissingCellsAndEmptyRows(t *testing.T) {
 	got = importedText(t, "a,b\n1,2\n,\n5,3\n,\n,\n,\n4,1\n,\n,\n,\n")
 	wantCells(t, got, 2, 1, 2, 5, 3, nan, nan, nan, nan, nan, nan, 4, 1)
 	wantEqual(t, "warnings", warningCodes(got), "empty_rows")
+	wantCells(t, importedText(t, "a,b\n,\n,\n,\n4,1\n"), 2, nan, nan, nan, nan, nan, nan, 4, 1)
+	wantEqual(t, "warnings", warningCodes(importedText(t, "a,b\n,\n4,1\n")), "empty_rows")
 }
 
 func TestNamesGiveTypesAndUnits(t *testing.T) {

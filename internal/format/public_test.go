@@ -76,13 +76,15 @@ func compareWithPeer(t *testing.T, got *dataset.Table, want peerReading) {
 	}
 	near("the rate", got.SampleRate, want.SampleRate, want.SampleRate)
 	row, sum := make([]float64, want.Channels), 0.0
-	for i := range got.Samples {
-		must(t, got.Values.ReadRows(row, i))
-		for j := 0; i == 0 && j < len(want.First); j++ {
-			near("a first value", row[j], want.First[j], want.First[j])
-		}
-		if !math.IsNaN(row[0]) {
-			sum += row[0]
+	must(t, got.Values.ReadRows(row, 0))
+	for j, v := range want.First {
+		near("a first value", row[j], v, v)
+	}
+	column := make([]float64, got.Samples)
+	must(t, dataset.Transpose(got.Values).ReadRows(column, 0))
+	for _, v := range column {
+		if !math.IsNaN(v) {
+			sum += v
 		}
 	}
 	first := got.Channels[0]

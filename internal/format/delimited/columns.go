@@ -93,7 +93,7 @@ func isIndexName(name string) bool {
 
 // newLayout gives each column its role.
 func newLayout(t *top, opts *Options, lessons *lessons) (*layout, error) {
-	l := &layout{dialect: t.dialect, offset: t.rows[0].offset, line: t.rows[0].line, nameColumn: -1, time: -1, ragged: opts.Ragged, warnings: t.warnings}
+	l := &layout{dialect: t.dialect, offset: t.offset, line: t.line, nameColumn: -1, time: -1, ragged: opts.Ragged, warnings: t.warnings}
 	if err := l.recognizeDevice(t); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 type top struct {
 	dialect
 	preamble, rows []record
+	// offset and line are where the rows begin.
+	offset, line int
 	// names and units are nil if the file has none.
 	names, units []string
 	// shortHeader is true for R's write.table, which gives the row names no heading.
@@ -60,6 +62,10 @@ func findTable(d dialect, records []record) (*top, error) {
 	}
 	if t.names == nil {
 		t.findNames()
+	}
+	t.offset, t.line = t.rows[0].offset, t.rows[0].line
+	if t.names != nil && !t.commented { // Empty rows below the names may be missing samples.
+		t.offset, t.line = records[start-1].end, records[start-1].nextLine
 	}
 	return t, nil
 }

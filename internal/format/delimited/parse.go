@@ -261,12 +261,14 @@ func (p *part) setAside(j int, text []byte) {
 	c := &p.columns[j]
 	if isTime := j == p.time && !p.clock; isTime || c.role == textRole || p.mark != '.' {
 		n, kind := p.number(text)
-		if kind == numberCell {
+		switch kind {
+		case missingCell:
+		case numberCell:
 			p.numbers[j]++
 			if p.mark != '.' && j != p.nameColumn { // Downloads have decimal points.
 				text = bytes.ReplaceAll(p.respell(text), []byte{p.mark}, []byte{'.'})
 			}
-		} else if kind == textCell {
+		case textCell:
 			p.words[j]++
 		}
 		if isTime {

@@ -156,6 +156,7 @@ func (o *Options) fixedTable(d dialect, records []record) (*top, error) {
 	if t.names == nil || t.rows == nil {
 		return nil, fault.Invalidf("", "the file needs column names on line %d and rows from line %d on; it may be cut short", o.HeaderLine, o.DataLine)
 	}
+	t.offset, t.line = t.rows[0].offset, t.rows[0].line
 	return t, nil
 }
 

@@ -18,9 +18,11 @@ const (
 type record struct {
 	// offset is where it starts in the text, and line its number from 1.
 	offset, line int
-	cells        [][]byte
-	kinds        []cellKind
-	comment      bool
+	// end and nextLine are the same for whatever follows it.
+	end, nextLine int
+	cells         [][]byte
+	kinds         []cellKind
+	comment       bool
 }
 
 // sample splits the first records of text, leaving out empty ones.
@@ -35,6 +37,7 @@ func (d *dialect) sample(text []byte, most int) []record {
 		r := record{offset: i, line: line, comment: d.isComment(text, i)}
 		r.cells, i = d.split(text, i)
 		line += countLines(text[r.offset:i])
+		r.end, r.nextLine = i, line
 		if records = append(records, r); !r.comment {
 			cells, counted = cells+len(r.cells), counted+1
 		}
