@@ -10,7 +10,10 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-var shownAsDate = regexp.MustCompile(`\d:\d|\d[-/.]\d+[-/.]\d|\d[- ][A-Z][a-z]{2}|^[A-Z][a-z]{2,8}[- ]\d`)
+var (
+	shownAsTruth = regexp.MustCompile(`^(TRUE|FALSE)$`)
+	shownAsDate  = regexp.MustCompile(`\d:\d|\d[-/.]\d+[-/.]\d|\d[- ][A-Z][a-z]{2}|^[A-Z][a-z]{2,8}[- ]\d`)
+)
 
 // speller tells dates and truth values, which a sheet stores as numbers, from numbers. Only
 // the way that a cell is shown tells, and that is slow to find, so few cells are looked at.
@@ -22,12 +25,17 @@ type speller struct {
 	shown *excelize.Rows
 	at    int
 	cells []string
-	// falseAlarms counts, for each column, the numbers that might have been dates and were not.
-	falseAlarms map[int]int
+	// falseAlarms counts, for each column, the numbers that might have been dates or truth values and were not.
+	falseAlarms map[alarm]int
+}
+
+type alarm struct {
+	form *regexp.Regexp
+	col  int
 }
 
 func newSpeller(book *excelize.File, sheet string, top [][]string) (*speller, error) {
-	s := &speller{epoch: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), dates: map[int]bool{}, truths: map[int]bool{}, falseAlarms: map[int]int{}}
+	s := &speller{epoch: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), dates: map[int]bool{}, truths: map[int]bool{}, falseAlarms: map[alarm]int{}}
 	if props, err := book.GetWorkbookProps(); err == nil && props.Date1904 != nil && *props.Date1904 {
 		s.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
@@ -42,7 +50,7 @@ func newSpeller(book *excelize.File, sheet string, top [][]string) (*speller, er
 		for j := range min(len(top[i]), len(shown[i])) {
 			if isNumber(top[i][j]) {
 				dateVotes[j] += vote[shownAsDate.MatchString(shown[i][j])]
-				truthVotes[j] += vote[shown[i][j] == "TRUE" || shown[i][j] == "FALSE"]
+				truthVotes[j] += vote[shownAsTruth.MatchString(shown[i][j])]
 				s.dates[j], s.truths[j] = dateVotes[j] > 0, truthVotes[j] > 0
 			}
 		}
@@ -54,33 +62,39 @@ func newSpeller(book *excelize.File, sheet string, top [][]string) (*speller, er
 // spell returns the text for a stored cell. Rows count from 1, and come in order.
 func (s *speller) spell(row, col int, cell string) string {
 	// A spreadsheet takes a typed 1.3 for the first of March, and stores a whole number like these.
-	const year1950, year2100, mostAlarms = 18264, 73051, 8
+	const year1950, year2100 = 18264, 73051
 	switch {
-	case s.truths[col] && (cell == "0" || cell == "1"):
+	case (cell == "0" || cell == "1") && (s.truths[col] || s.isShownAs(shownAsTruth, row, col)):
 		return strconv.FormatBool(cell == "1")
-	case !s.dates[col] && (len(cell) != 5 || strings.Contains(cell, ".") || s.falseAlarms[col] >= mostAlarms):
+	case !s.dates[col] && (len(cell) != 5 || strings.Contains(cell, ".")):
 		return cell
 	}
 	days, err := strconv.ParseFloat(cell, 64)
 	switch {
 	case err != nil || !(days >= 0 && days < 3e6):
-	case s.dates[col] || days >= year1950 && days < year2100 && s.isShownAsDate(row, col):
+	case s.dates[col] || days >= year1950 && days < year2100 && s.isShownAs(shownAsDate, row, col):
 		return formatDate(days, s.epoch)
 	}
 	return cell
 }
 
-func (s *speller) isShownAsDate(row, col int) bool {
+// isShownAs stops looking in a column whose numbers keep turning out to be just numbers.
+func (s *speller) isShownAs(form *regexp.Regexp, row, col int) bool {
+	const mostAlarms = 8
+	suspicion := alarm{form, col}
+	if s.falseAlarms[suspicion] >= mostAlarms {
+		return false
+	}
 	if s.at < row {
 		for ; s.at < row; s.at++ {
 			s.shown.Next()
 		}
 		s.cells, _ = s.shown.Columns() // The same row has just been read as it is stored.
 	}
-	if col < len(s.cells) && shownAsDate.MatchString(s.cells[col]) {
+	if col < len(s.cells) && form.MatchString(s.cells[col]) {
 		return true
 	}
-	s.falseAlarms[col]++
+	s.falseAlarms[suspicion]++
 	return false
 }
 

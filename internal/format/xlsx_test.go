@@ -52,6 +52,8 @@ func TestExcelDatesAndTruthValuesAreNotNumbers(t *testing.T) {
 		typed := slices.Clone(rows)
 		typed[row] = []any{45_000, true, time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)}
 		refusal(t, fmt.Sprintf(`row %d, column 4 ("b"): "2024-03-01`, row+2), Options{}, named("", workbook(t, map[string][][]any{"Sheet1": typed})))
+		typed[row] = []any{true, true, 2.5}
+		refusal(t, fmt.Sprintf(`row %d, column 2 ("a"): "true"`, row+2), Options{}, named("", workbook(t, map[string][][]any{"Sheet1": typed})))
 	}
 }
 
@@ -62,4 +64,12 @@ func TestAColumnOfASheetMayBeginLate(t *testing.T) {
 	}
 	got := importedText(t, workbook(t, map[string][][]any{"Sheet1": rows}))
 	wantEqual(t, "shape and missing cells", []int{got.Samples, len(got.Channels), int(got.Missing)}, []int{400, 3, 100})
+}
+
+func TestDurationsInASheetAreDays(t *testing.T) {
+	rows := [][]any{{"time", "a", "b"}}
+	for i := range 100 {
+		rows = append(rows, []any{float64(i) / 250 / 86400, i % 7, i % 3})
+	}
+	wantEqual(t, "rate", importedText(t, workbook(t, map[string][][]any{"Sheet1": rows})).SampleRate, 250.0)
 }

@@ -150,6 +150,14 @@ func (c *timeColumn) settleUnit(meta *dataset.Meta, name string, first, step flo
 			return
 		}
 	}
+	// Spreadsheets count durations in days, and no recorder's rate is a multiple of 86,400 Hz.
+	const day = 86400
+	if rate := 1 / (step * day); rate > 0.5 && math.Abs(rate-math.Round(rate)) < 1e-3 {
+		c.unit = day
+		meta.Warnings = append(meta.Warnings, fault.Warnf("time_unit_assumed",
+			"column %q gives no unit and steps by %.6g, which was read as days, as a spreadsheet keeps them; if it is not, set sample_rate", name, step))
+		return
+	}
 	if c.unit = 1; step > 0.45 {
 		meta.Warnings = append(meta.Warnings, fault.Warnf("time_unit_assumed",
 			"column %q gives no unit and steps by %.6g, which was read as seconds; if it is milliseconds, name it \"time (ms)\" or set sample_rate", name, step))
