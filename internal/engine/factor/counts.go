@@ -115,6 +115,8 @@ type pass struct {
 	factors [2]kernel.Mat[float32]
 	// slopes are the derivatives of Σ x·ln λ by each entry. Times the entry, that is the count that it is expected to take.
 	slopes [2]kernel.Mat[float32]
+	// fillsGaps makes the slopes of dense counts treat each missing cell as fitted exactly, so that it cancels against Σ λ over all cells.
+	fillsGaps bool
 	// across is the transpose of mixing, for dense counts.
 	across kernel.Mat[float32]
 	parts  shelf[*passPart]
@@ -193,6 +195,12 @@ func (p *pass) denseBand(part *passPart, from, to [2]int, measure bool) {
 		s, rates := p.factors[sources].RowRange(start, end), kernel.Wrap(part.rates, end-start, m)
 		kernel.Mul(rates, s, p.across)
 		part.divide(rates.Data, p.dense.Data[start*m:end*m], measure)
+		if p.fillsGaps {
+			n, _ := slices.BinarySearchFunc(p.gaps, start, func(gap cell, row int) int { return int(gap.row) - row })
+			for ; n < len(p.gaps) && int(p.gaps[n].row) < end; n++ {
+				rates.Data[(int(p.gaps[n].row)-start)*m+int(p.gaps[n].col)] = 1
+			}
+		}
 		kernel.Mul(p.slopes[sources].RowRange(start, end), rates, y)
 		kernel.TMulAdd(part.slopes, rates, s)
 	}
@@ -259,4 +267,8 @@ func expectedTotal[F kernel.Float](f kernel.Mat[F], exposure matrix) (total floa
 		}
 	}
 	return total
+}
+
+func (p *pass) expectedTotal() float64 {
+	return expectedTotal(p.factors[mixing], exposures(p.counts, mixing, p.factors[sources]))
 }

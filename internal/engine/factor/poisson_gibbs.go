@@ -146,6 +146,6 @@ func (s *poissonChain) read(ctx context.Context, dst *state) (err error) {
 	s.copyTo(dst)
 	s.pass.load(s.factors)
 	dst.logLikelihood, err = s.pass.run(ctx, true)
-	dst.logLikelihood -= expectedTotal(s.pass.factors[mixing], exposures(s.counts, mixing, s.pass.factors[sources]))
+	dst.logLikelihood -= s.pass.expectedTotal()
 	return err
 }

@@ -49,6 +49,7 @@ func newHamiltonian(chain *poissonChain) *hamiltonian {
 		all := kernel.New[float32](5, n*h.k)
 		h.particles[axis] = particle{all.Row(0), all.Row(1), all.Row(2), all.Row(3), all.Row(4), make([]float32, chunk)}
 	}
+	h.pass.fillsGaps = true
 	h.tuneUnits()
 	return h
 }
@@ -132,13 +133,12 @@ func (h *hamiltonian) leap(ctx context.Context, drift, kick float32, measure boo
 	}
 	logDensity, err = h.pass.run(ctx, measure)
 	for _, axis := range []nmf.Axis{sources, mixing} {
-		rates, exposure := h.priorRates(axis), exposures(h.counts, axis, h.pass.factors[axis.Other()])
-		if h.kick(axis, kick, rates, exposure); measure {
-			logDensity += h.logPrior(axis, rates)
+		if h.kick(axis, kick); measure {
+			logDensity += h.logPrior(axis)
 		}
-		if measure && axis == mixing {
-			logDensity -= expectedTotal(h.pass.factors[axis], exposure)
-		}
+	}
+	if measure {
+		logDensity -= h.pass.expectedTotal()
 	}
 	return logDensity, err
 }
@@ -167,13 +167,14 @@ func (h *hamiltonian) drift(axis nmf.Axis, by float32) {
 }
 
 // kick follows the gradient slope·(2·g − u·slope), where g is the log density's derivative by the entry's logarithm.
-func (h *hamiltonian) kick(axis nmf.Axis, by float32, rates []float64, exposure matrix) {
-	p := &h.particles[axis]
+func (h *hamiltonian) kick(axis nmf.Axis, by float32) {
+	p, rates := &h.particles[axis], h.priorRates(axis)
+	for c, sum := range columnSums(h.pass.factors[axis.Other()]) {
+		h.costs[c] = float32(rates[c] + sum)
+	}
+	repeat(h.costs, h.k)
 	for start := 0; start < len(p.positions); start += len(h.ones) {
 		n := min(len(h.ones), len(p.positions)-start)
-		if start == 0 || exposure.Stride > 0 {
-			h.fillCosts(rates, exposure.RowRange(start/h.k, (start+n)/h.k))
-		}
 		slopes, gradient, bend := p.slopes[start:][:n], h.pass.slopes[axis].Data[start:][:n], h.spare[:n]
 		kernel.Sub(gradient, gradient, h.costs[:n])
 		kernel.Times(gradient, gradient, h.pass.factors[axis].Data[start:][:n])
@@ -185,21 +186,8 @@ func (h *hamiltonian) kick(axis nmf.Axis, by float32, rates []float64, exposure 
 	}
 }
 
-// fillCosts stores what the log density loses for each unit of the entries in some rows.
-func (h *hamiltonian) fillCosts(rates []float64, exposure matrix) {
-	if exposure.Stride == 0 {
-		exposure.Rows = 1
-	}
-	for i := range exposure.Rows {
-		for c, e := range exposure.Row(i) {
-			h.costs[i*h.k+c] = float32(rates[c] + e)
-		}
-	}
-	repeat(h.costs, exposure.Rows*h.k)
-}
-
 // logPrior is that of one factor's positions, with the Jacobian, up to a constant.
-func (h *hamiltonian) logPrior(axis nmf.Axis, rates []float64) float64 {
+func (h *hamiltonian) logPrior(axis nmf.Axis) float64 {
 	p := h.particles[axis]
-	return 2*h.shapes[axis]*sumOfLogs(p.roots) + sumOfLogs(p.slopes) - kernel.Dot(rates, columnSums(h.pass.factors[axis]))
+	return 2*h.shapes[axis]*sumOfLogs(p.roots) + sumOfLogs(p.slopes) - kernel.Dot(h.priorRates(axis), columnSums(h.pass.factors[axis]))
 }

@@ -226,6 +226,9 @@ func TestFactorGivesTheSameBytesOnAnyCores(t *testing.T) {
 }
 
 func TestFactorDoesNotDependOnScale(t *testing.T) {
+	if testing.Short() {
+		t.Skip("searches every rank")
+	}
 	s, p := icadtest.Start(t), plantSignals(51, 150, 12, 3, simulate.Sparse(0.4))
 	fit := func(gain func(j int) float64) *mat.Dense {
 		x := changed(p.x, func(_, j int, v float64) float64 { return v * gain(j) })
@@ -240,6 +243,9 @@ func TestFactorDoesNotDependOnScale(t *testing.T) {
 }
 
 func TestPriorsTakeEffect(t *testing.T) {
+	if testing.Short() {
+		t.Skip("searches every rank")
+	}
 	s := icadtest.Start(t)
 	id := s.UploadMatrix(plantSignals(61, 100, 12, 2, simulate.Sparse(0.4)).withChannels().x, "").ID
 	unevenness := func(pooling any) float64 {
@@ -266,6 +272,9 @@ func TestAnEndlessChainCanBeCancelled(t *testing.T) {
 
 // Alexandrov et al. (2013) found four signatures in these 21 genomes, and Nik-Zainal et al. (2012) five.
 func TestBreastCancersHaveThePublishedNumberOfSignatures(t *testing.T) {
+	if testing.Short() {
+		t.Skip("searches every rank")
+	}
 	s := icadtest.Start(t)
 	job := s.Run("factor", s.Upload(realdata.Read(t, "nmf/breast21_SBS96.mat"), "").ID, nil)
 	if got := icadtest.Result[posterior](t, job); got.Model != "poisson" || !slices.Contains([]int{4, 5}, got.Active) || len(job.Warnings) > 0 {
