@@ -207,6 +207,9 @@ func (in *input) warnOfPosterior(fit *factor.Result, opts factor.Options) {
 		in.warn("rotation_undetermined", "nearly every sample selects components %s, so the model fixes only the space that they span, not each of them. "+
 			"Their intervals hold for the rotation that is shown; reconstruction does not depend on it", common.List(fit.Loose))
 	}
+	if fit.Chains == nil && in.Params[modelName] == poisson {
+		in.warn("approximate_intervals", "variational intervals on counts are too narrow: those meant to cover 90%% cover about 80%%. The means are sound; for intervals, use Gibbs sampling")
+	}
 	if fit.Chains == nil && !fit.Converged {
 		in.warn("not_converged", "the lower bound was still rising after %d iterations; raise max_iterations", fit.Iterations)
 	}

@@ -169,12 +169,13 @@ func TestFactorWarnsOfWhatItCannotVouchFor(t *testing.T) {
 	flat := changed(signals.x, func(_, j int, v float64) float64 { return []float64{7, v}[min(j, 1)] })
 	quick := params{"inference": "variational"}
 	for code, job := range map[string]*client.Job{
-		"not_mixed":         s.Run("factor", counts, params{"draws": 10, "burn_in": 0}),
-		"not_converged":     s.Run("factor", counts, params{"inference": "variational", "max_iterations": 2}),
-		"weak_components":   s.Run("factor", counts, params{"inference": "variational", "components": 1}),
-		"rank_at_limit":     s.Run("factor", s.UploadMatrix(signals.x, "").ID, params{"inference": "variational", "components": 2}),
-		"constant_channels": s.Run("factor", s.UploadMatrix(flat, "").ID, quick),
-		"no_components":     s.Run("factor", s.UploadMatrix(simulate.Noise(simulate.Rand(22), 200, 10), "").ID, params{"draws": 50}),
+		"not_mixed":             s.Run("factor", counts, params{"draws": 10, "burn_in": 0}),
+		"not_converged":         s.Run("factor", counts, params{"inference": "variational", "max_iterations": 2}),
+		"weak_components":       s.Run("factor", counts, params{"inference": "variational", "components": 1}),
+		"approximate_intervals": s.Run("factor", counts, quick),
+		"rank_at_limit":         s.Run("factor", s.UploadMatrix(signals.x, "").ID, params{"inference": "variational", "components": 2}),
+		"constant_channels":     s.Run("factor", s.UploadMatrix(flat, "").ID, quick),
+		"no_components":         s.Run("factor", s.UploadMatrix(simulate.Noise(simulate.Rand(22), 200, 10), "").ID, params{"draws": 50}),
 	} {
 		if icadtest.Warning(job.Warnings, code) == "" {
 			t.Errorf("want %s, got %v", code, job.Warnings)
