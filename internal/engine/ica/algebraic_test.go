@@ -65,9 +65,7 @@ func (s sphered) fit(t *testing.T, opts ica.Options) *ica.Result {
 
 // Miettinen, Nordhausen and Taskinen (2017) give this limit of T(k − 1)·distance².
 func TestJADEReachesItsPublishedLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation")
-	}
+	skipIfShort(t)
 	const samples, limit = 10_000, 23.03
 	r, values := simulate.Rand(1), make([]float64, 600)
 	for i := range values {

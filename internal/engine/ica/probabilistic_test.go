@@ -43,6 +43,7 @@ func TestSAEMCorrectsAWrongEstimateOfTheNoiseButNotAGivenOne(t *testing.T) {
 }
 
 func TestProbabilisticSurvivesSpikesAndVerySparseSources(t *testing.T) {
+	skipIfShort(t)
 	for seed := range uint64(12) {
 		r := simulate.Rand(seed)
 		spiked, sparse := simulate.NewMixture(r, 2000, 7, simulate.Repeat(simulate.Laplace, 6)...), simulate.Sources(r, 4000, simulate.Sparse(0.01), simulate.Sparse(0.03), simulate.Uniform, simulate.StudentT(3))

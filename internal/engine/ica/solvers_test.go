@@ -52,6 +52,12 @@ func mixedTails(seed uint64, samples, heavy, light int) simulate.Mixture {
 	return simulate.NewMixture(simulate.Rand(seed), samples, heavy+light, densities...)
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many fits")
+	}
+}
+
 func warns(res *ica.Result, code string) bool {
 	return slices.ContainsFunc(res.Warnings, func(w fault.Warning) bool { return w.Code == code })
 }
@@ -132,6 +138,7 @@ func TestGaussianSourcesDoNotUseUpTheIterations(t *testing.T) {
 }
 
 func TestEverySolverSeparatesRareBursts(t *testing.T) {
+	skipIfShort(t)
 	m := simulate.NewMixture(simulate.Rand(6), 3000, 5, simulate.Repeat(simulate.Sparse(0.02), 5)...)
 	data := sphere(t, m.X, 0)
 	for _, solvers := range []map[string]ica.Options{forAnyTails, forHeavyTails} {
@@ -145,6 +152,7 @@ func TestEverySolverSeparatesRareBursts(t *testing.T) {
 
 // At scikit-learn's tolerance, a start near 45° between two equal sources looks converged.
 func TestSolversDoNotStopAtASaddle(t *testing.T) {
+	skipIfShort(t)
 	m := mixedTails(4, 5000, 0, 2)
 	data := sphere(t, m.X, 0)
 	for seed := range uint64(300) {
@@ -181,6 +189,7 @@ func TestLikelihoodMethodsAreEquivariant(t *testing.T) {
 }
 
 func TestGaussianMomentsKeepImprovingWhereFastICALevelsOff(t *testing.T) {
+	skipIfShort(t)
 	errorAt := func(samples int, noise float64, opts ica.Options) (mean float64) {
 		for seed := range uint64(4) {
 			m := noisyLaplace(seed, samples)
@@ -256,6 +265,7 @@ func TestAdaptiveIsNoWorseThanPicardOnAwkwardSources(t *testing.T) {
 
 // For Student's t(12), tanh is almost the true score, so there is nothing to gain by learning it.
 func TestAdaptiveLosesLittleWhereTanhIsBest(t *testing.T) {
+	skipIfShort(t)
 	ours, reference := meanErrors(t, 40, func(r *rand.Rand) simulate.Mixture {
 		return simulate.NewMixture(r, 10_000, 4, simulate.Repeat(simulate.StudentT(12), 4)...)
 	})
@@ -266,6 +276,7 @@ func TestAdaptiveLosesLittleWhereTanhIsBest(t *testing.T) {
 
 // The Cramér-Rao bound on these densities is a mean Amari index of 0.55/√T, and no unbiased method can beat it.
 func TestAdaptiveNearsTheCramerRaoBound(t *testing.T) {
+	skipIfShort(t)
 	all := simulate.BachJordan()
 	ours, reference := meanErrors(t, 40, func(r *rand.Rand) simulate.Mixture {
 		densities := make([]simulate.Density, 8)
