@@ -102,7 +102,7 @@ def on_densities(densities: list[Density], plan: tuple[int, int, int], share: fl
     yield Row(name, ours, best, 0, Quality(label, ours.value, best.value, slack=share - 1), work=f"mean of {repeats}")
 
 
-for _plan, _share in ((2, 1000, 500), 0.4), ((4, 4000, 300), 0.4), ((8, 10_000, 80), 0.4), ((16, 20_000, 20), 0.6):
+for _plan, _share in ((2, 1000, 500), 0.4), ((4, 4000, 300), 0.4), ((8, 10_000, 300), 0.4), ((16, 20_000, 20), 0.6):
     case(f"accuracy Bach-Jordan {_plan[0]}x{_plan[1]}")(partial(on_densities, BACH_JORDAN, _plan, _share))
 for _plan in (4, 4000, 150), (8, 10_000, 40):
     case(f"accuracy unseen densities {_plan[0]}x{_plan[1]}")(partial(on_densities, UNSEEN, _plan, 0.45))

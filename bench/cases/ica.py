@@ -80,7 +80,7 @@ def infomax(p: Problem) -> Iterator[Row]:
         centred = x - x.mean(axis=0)
         variances, axes = np.linalg.eigh(centred.T @ centred / len(x))
         whitening = (axes / np.sqrt(variances)).T
-        unmixing = mne.preprocessing.infomax(centred @ whitening.T, extended=True, random_state=p.seed, verbose=False)
+        unmixing = mne.preprocessing.infomax(centred @ whitening.T, extended=True, rng=p.seed, verbose=False)
         return np.asarray(unmixing @ whitening)
 
     yield p.row("MNE, extended", p.fit(algorithm="infomax"), p.b.peer(fit), 10)

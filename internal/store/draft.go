@@ -35,12 +35,16 @@ type Draft struct {
 	// pending holds the bytes that follow those in file.
 	pending []byte
 	file    *os.File
+	// toBeSynced is true when the file itself will be the durable copy. The disk has been given its first syncing bytes.
+	toBeSynced bool
+	syncing    int64
 }
 
 // NewDraft starts a blob.
 func (s *Store) NewDraft() *Draft {
 	id := newID()
-	return &Draft{scratch: s.dir.scratch, whole: Part{Blob: id}, part: Part{Blob: id}}
+	local, ok := s.blobs.(*disk)
+	return &Draft{toBeSynced: ok && !local.temporary, scratch: s.dir.scratch, whole: Part{Blob: id}, part: Part{Blob: id}}
 }
 
 // Write implements io.Writer.
@@ -53,6 +57,12 @@ func (d *Draft) Write(p []byte) (int, error) {
 		return 0, storageError(err)
 	}
 	d.whole.extend(p)
+	// The disk works while the rest is made, which leaves the final sync little to wait for.
+	const stretch = 2 << 20
+	if end := (d.Size() - int64(len(d.pending))) / stretch * stretch; d.toBeSynced && end > d.syncing {
+		startSync(d.file, d.syncing, end-d.syncing)
+		d.syncing = end
+	}
 	if d.part.Offset == 0 {
 		d.part = d.whole
 	} else {

@@ -5,3 +5,5 @@ package store
 import "os"
 
 func syncData(file *os.File) error { return file.Sync() }
+
+func startSync(*os.File, int64, int64) {}
