@@ -9,7 +9,7 @@ from picard import picard
 from sklearn.decomposition import FastICA
 
 from harness import Array, Bench, Json, Row, Timed, case
-from harness.signals import mixture, real_eeg, separation, without_a_gap
+from harness.signals import mixture, over_falling_noise, real_eeg, separation
 from harness.table import mean_of
 
 FASTICA_TOLERANCE = 1e-4  # scikit-learn's default
@@ -130,9 +130,9 @@ add("default", default, (64, 300_000), (4, 2_000_000))
 add("orthogonal_gradient", gradient, (37, 100_003))
 
 
-@case("ica fastica 900x20000 to 40, no gap in the spectrum")
-def fastica_without_a_gap(b: Bench) -> Iterator[Row]:
-    return fastica_at_an_edge(Problem(b, *without_a_gap(b, 900, 20_000, 40)))
+@case("ica fastica 900x20000 to 40, over a falling noise floor")
+def fastica_over_falling_noise(b: Bench) -> Iterator[Row]:
+    return fastica_at_an_edge(Problem(b, *over_falling_noise(b, 900, 20_000, 40)))
 
 
 SKLEARN_SCRIPT = """

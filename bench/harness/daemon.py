@@ -3,6 +3,7 @@
 import http.client
 import io
 import json
+import math
 import os
 import socket
 import subprocess
@@ -53,7 +54,9 @@ class Daemon:
         self.process.wait()
 
     def _connection(self) -> http.client.HTTPConnection:
-        if not hasattr(self._thread, "connection"):
+        idle = time.monotonic() - getattr(self._thread, "last_used", -math.inf)
+        self._thread.last_used = time.monotonic()
+        if idle > 30:  # The daemon may have closed the old one while a slow peer ran.
             self._thread.connection = http.client.HTTPConnection("127.0.0.1", self.port, blocksize=CHUNK)
         connection: http.client.HTTPConnection = self._thread.connection
         return connection

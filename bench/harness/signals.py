@@ -26,8 +26,8 @@ def mixture(b: Bench, channels: int, samples: int, sources: int | None = None) -
     return x, mixing
 
 
-def without_a_gap(b: Bench, channels: int, samples: int, sources: int) -> tuple[Array, Array]:
-    """Add noise whose spectrum falls slowly from just under the weakest source, as in real fMRI."""
+def over_falling_noise(b: Bench, channels: int, samples: int, sources: int) -> tuple[Array, Array]:
+    """Add noise whose spectrum falls slowly from just under the weakest source."""
     x, mixing = mixture(b, channels, samples, sources)
     deviations = (0.7 * np.arange(1, channels + 1) ** -0.25).astype(np.float32)
     return x + deviations * b.rng.standard_normal(x.shape, np.float32), mixing
