@@ -12,6 +12,7 @@ import (
 
 	"github.com/icad-project/icad/internal/dataset"
 	"github.com/icad-project/icad/internal/fault"
+	_ "github.com/icad-project/icad/internal/icadtest/seeded"
 )
 
 // edfSignal's ranges are the physical minimum and maximum, then the digital ones.

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/icad-project/icad/internal/fault"
+	_ "github.com/icad-project/icad/internal/icadtest/seeded"
 )
 
 var defs = []Param{

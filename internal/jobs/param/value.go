@@ -71,7 +71,7 @@ func asInteger(tree any) (int, bool) {
 		return n, true
 	}
 	x, ok := asNumber(tree)
-	return int(x), ok && x == math.Trunc(x) && math.Abs(x) <= 1<<53
+	return int(x), ok && x == math.Trunc(x) && math.Abs(x) < 1<<63
 }
 
 func asChannel(tree any) (any, bool) {

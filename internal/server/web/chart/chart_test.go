@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/icad-project/icad/internal/icadtest/seeded"
 )
 
 // words parses a drawing as strict XML, and returns its text and the names of its elements and attributes.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/icad-project/icad/internal/engine"
 	"github.com/icad-project/icad/internal/engine/simulate"
+	_ "github.com/icad-project/icad/internal/icadtest/seeded"
 )
 
 // Whichever way a window is reduced, each bin holds exactly the extremes of its samples.
