@@ -56,14 +56,19 @@ func UnitRows(a *mat.Dense) []float64 {
 // RandomRotation draws a k×k orthogonal matrix, uniformly.
 func RandomRotation(rng *rand.Rand, k int) *mat.Dense {
 	q := mat.NewDense(k, k, nil)
-	for i := range k {
-		row := q.RawRowView(i)
-		for j := range row {
-			row[j] = rng.NormFloat64()
-		}
-		Orthonormalise(row, kernel.FromDense(q).RowRange(0, i))
+	for i := range Cells(q) {
+		Cells(q)[i] = rng.NormFloat64()
 	}
+	OrthonormaliseRows(q)
 	return q
+}
+
+// OrthonormaliseRows applies Orthonormalise to each row of a in turn, against those above it.
+func OrthonormaliseRows(a *mat.Dense) {
+	rows := kernel.FromDense(a)
+	for i := range rows.Rows {
+		Orthonormalise(rows.Row(i), rows.RowRange(0, i))
+	}
 }
 
 // Orthonormalise makes v a unit vector at right angles to the orthonormal rows of

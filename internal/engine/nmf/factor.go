@@ -119,8 +119,7 @@ func eachPiece(ctx context.Context, panels int, cost float64, visit func(start, 
 // combined returns the factor whose components are the rows of by·f.
 func (f factor) combined(ctx context.Context, by *mat.Dense) (factor, error) {
 	k, _ := by.Dims()
-	out, weights := newFactor(k, f.n), kernel.New[float32](k, f.k)
-	kernel.Copy(weights, kernel.FromDense(by))
+	out, weights := newFactor(k, f.n), kernel.ToSingle(by)
 	return out, eachPiece(ctx, f.panels(), float64(k*f.k*lanes), func(start, end int) error {
 		for i := start; i < end; i++ {
 			kernel.Mul(out.used(i), weights, f.used(i))

@@ -191,8 +191,6 @@ func (r *resampler) principalSubspace(ctx context.Context, covariance *mat.Dense
 		return nil, err
 	}
 	weights.Apply(func(_, j int, v float64) float64 { return v * size(j) }, weights)
-	for i := range k {
-		linalg.Orthonormalise(weights.RawRowView(i), kernel.FromDense(weights).RowRange(0, i))
-	}
+	linalg.OrthonormaliseRows(weights)
 	return weights, nil
 }

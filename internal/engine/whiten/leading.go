@@ -103,14 +103,7 @@ func (it *iteration) scatterFrom(first int) {
 	for i := range cells {
 		cells[i] = rng.Float64() - 0.5
 	}
-	it.orthonormalise()
-}
-
-func (it *iteration) orthonormalise() {
-	axes := kernel.FromDense(it.axes)
-	for i := range axes.Rows {
-		linalg.Orthonormalise(axes.Row(i), axes.RowRange(0, i))
-	}
+	linalg.OrthonormaliseRows(it.axes)
 }
 
 // converge gives up as soon as the gap shows that the tolerance is more passes away than are affordable.
@@ -146,7 +139,7 @@ func (it *iteration) step(ctx context.Context, data *standardised) (residual flo
 		kernel.Axpy(miss, -1/variance, it.axes.RawRowView(i))
 		residual = max(residual, math.Sqrt(kernel.Dot(miss, miss)))
 	}
-	it.orthonormalise()
+	linalg.OrthonormaliseRows(it.axes)
 	if math.IsNaN(mat.Sum(it.axes)) { // The data span fewer directions than are followed.
 		return math.NaN(), nil
 	}
@@ -156,7 +149,7 @@ func (it *iteration) step(ctx context.Context, data *standardised) (residual flo
 // hasFullRank looks at a part of the standardised data, whose rank is no more than that of the whole.
 func hasFullRank(ctx context.Context, x kernel.Mat[float32], level float64) (bool, error) {
 	tall := x.Rows > x.Cols
-	if !tall { // Centring has made the last row depend on the others.
+	if !tall { // Centring has made one row depend on the others.
 		x = x.RowRange(1, x.Rows).ColRange(0, min(x.Cols, 3*x.Rows/2))
 	}
 	n, length := min(x.Rows, x.Cols), max(x.Rows, x.Cols)

@@ -98,9 +98,7 @@ func (t *Transform) alignWithChannels(method Method, divisors []float64) {
 	}
 	rotation := chosen
 	if method == Cholesky {
-		for i := range k {
-			linalg.Orthonormalise(rotation.RawRowView(i), kernel.FromDense(rotation).RowRange(0, i))
-		}
+		linalg.OrthonormaliseRows(rotation)
 	} else {
 		rotation = linalg.Polar(chosen)
 	}
